@@ -17,6 +17,7 @@ steps:
         client_id: ${env:CLIENT_ID:-}
         client_secret: ${env:CLIENT_SECRET:-}
     rate_limit: 100/1m
+    max_outage: 6h
     items: orders
     paginate: { cursor: next_cursor, param: cursor }
     incremental: { field: updated_at, param: updated_after, backfill: "${since}" }

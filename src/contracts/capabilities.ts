@@ -53,6 +53,19 @@ export interface EventScoped {
   ignoresEvents?(): boolean;
 }
 
+/** Remembers something of each record, as `dedup` does, and can take that back if the record is refused further on. */
+export interface Undoes {
+  /** While this is set, it is given a way to undo each thing that the step remembers. The pipeline must be idle for that. */
+  onRemembered: ((record: Provenance, undo: () => void) => void) | undefined;
+}
+
+/** Gives each row once, and a row again when it has changed. So nothing of it can be had by running the flow again. */
+export interface GivesChanges {
+  readonly givesChanges: true;
+  /** It keeps several bookmarks, and each row names its own in its provenance. */
+  readonly hasKeys: boolean;
+}
+
 /** Tells its inputs apart. */
 export interface MultipleInputs {
   /** Nothing more will come from the step `from`. A resumed run says so again. */

@@ -20,6 +20,8 @@ export interface Provenance {
   trace?: string;
   /** Under a trigger's `order_by`: what it shares with the records that must wait while it is retried. */
   order?: string;
+  /** On a row of a sync that has a `key`: the name of its bookmark. */
+  bookmark?: string;
   /** On a record that a served step made: the event that it counts to. See `eventOf`. */
   event?: string;
   /** Behind a step that works within an event, such as `sort`: the record's place among that step's results. */

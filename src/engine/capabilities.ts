@@ -10,6 +10,8 @@ export interface Capabilities {
   parking?: Can.ParksRecords;
   holding?: Can.HoldsRecords;
   eventScope?: Can.EventScoped;
+  undo?: Can.Undoes;
+  changes?: Can.GivesChanges;
   inputs?: Can.MultipleInputs;
   join?: Can.JoinsBranches;
   blocks?: Can.EmitsBlocks;
@@ -25,6 +27,8 @@ export function capabilitiesOf(step: Step): Capabilities {
     parking: having<Can.ParksRecords>("unpark"),
     holding: having<Can.HoldsRecords>("isHolding"),
     eventScope: having<Can.EventScoped>("endEvent"),
+    undo: having<Can.Undoes>("onRemembered"),
+    changes: having<Can.GivesChanges>("givesChanges"),
     inputs: having<Can.MultipleInputs>("inputEnded"),
     join: having<Can.JoinsBranches>("noteStored"),
     blocks: having<Can.EmitsBlocks>("blockSource"),

@@ -1,12 +1,13 @@
 import type { Batch } from "../data/batch.ts";
-import { batchOf, type Envelope } from "../contracts/envelope.ts";
-import { eventOf, recordId } from "../data/lineage.ts";
 import { awaitsEndings } from "../contracts/plan.ts";
+import { batchOf, type Envelope, type Stored } from "../contracts/envelope.ts";
+import { eventOf, type Provenance, recordId } from "../data/lineage.ts";
 import type { Operator } from "../contracts/step.ts";
 import type { Output } from "../contracts/output.ts";
 import { EventScope } from "./event_scope.ts";
-import { bodyOf, type Edge, type Node, provenanceOf, readsTablesOnly } from "./node.ts";
+import { bodyOf, type Edge, type Node, provenanceOf, readsTablesOnly, syncsOf } from "./node.ts";
 import { portionSize, portionsOf } from "./portions.ts";
+import { SyncQueue } from "./sync_queue.ts";
 
 interface Arrival {
   edge: Edge;
@@ -37,6 +38,10 @@ export function trackEvents(nodes: Node[]): void {
 export class EventGate {
   /** The steps whose stored records may yet come here, and this one. */
   readonly upstream: Set<Node>;
+  /** Behind a step with `incremental`. */
+  readonly queue?: SyncQueue;
+  /** Records that are stored again after a release keep their ids, and so their place. */
+  readonly #released = new WeakMap<Provenance, Stored>();
   readonly #tableEdges: Set<Edge>;
   readonly #followsSlowStep: boolean;
   #arrivals: Arrival[] = [];
@@ -47,8 +52,12 @@ export class EventGate {
     this.#followsSlowStep = [...this.upstream].some(({ can, inputs }) =>
       inputs.length > 0 && (can.calls?.concurrency || can.parking)
     );
-    // With `on_error: continue` the flow says that it can do without a record.
-    if (this.isActive) { for (const each of this.upstream) each.holdsUpEvents ||= each.step.onError !== "continue"; }
+    const syncs = syncsOf(node);
+    if (syncs.length > 0) this.queue = new SyncQueue(node, syncs);
+    // With `on_error: continue` the flow says that it can do without a record. What a sync failed to fetch, the next one gets.
+    for (const each of this.isActive ? this.upstream : []) {
+      each.holdsUpEvents ||= each.step.onError !== "continue" && !each.can.changes;
+    }
   }
 
   get isActive(): boolean {
@@ -73,18 +82,28 @@ export class EventGate {
     const arrivals = this.#arrivals.splice(0);
     if (this.events.kind === "resumed") return;
     if (this.events.kind === "whole" && this.events.hasStoredAt(this.upstream)) this.#store(arrivals);
-    else await this.#pass(arrivals, out);
+    else if (this.#followsEarlierSync(arrivals)) {
+      this.node.context.log("info", "the rows of this sync wait behind those of an earlier sync");
+      this.#store(arrivals);
+    } else await this.#pass(arrivals, out);
   }
 
   /** These are all the records of their events. */
-  async release(envelopes: readonly Envelope[], out: Output): Promise<void> {
+  async release(envelopes: readonly Stored[], out: Output): Promise<void> {
     const { node } = this;
+    for (const envelope of this.queue ? envelopes : []) this.#released.set(envelope.provenance, envelope);
     for (const event of Map.groupBy(envelopes, ({ provenance }) => eventOf(provenance)).values()) {
       const byEdge = Map.groupBy(event.sort(inFirstOrder), ({ from }) => node.edgeFrom(from));
       const arrivals = node.inputs.filter((edge) => byEdge.has(edge))
         .map((edge) => ({ edge, batch: batchOf(byEdge.get(edge)!) }));
       await this.events.releasing(node, event[0], () => this.#pass(arrivals, out));
     }
+  }
+
+  #followsEarlierSync(arrivals: Arrival[]): boolean {
+    if (!this.queue || this.queue.isEmpty) return false;
+    const mustWait = this.queue.holdsUp();
+    return arrivals.some(({ batch }) => batch.rows.some((row) => mustWait(batch.lineage(row))));
   }
 
   async #pass(arrivals: Arrival[], out: Output): Promise<void> {
@@ -116,7 +135,10 @@ export class EventGate {
         const envelope = node.envelopeOf(batch, row, edge.from.id), { provenance } = envelope;
         // Records that an earlier release stored may name no event.
         if (eventOf(provenance) === undefined) envelope.provenance = { ...provenance, event: this.events.id };
-        node.park({ ...envelope, isIncomplete: true });
+        const known = this.#released.get(provenance);
+        if (known) node.repark(known);
+        else node.park({ ...envelope, isIncomplete: true });
+        this.queue?.add(envelope.provenance);
       }
     }
   }

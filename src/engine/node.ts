@@ -289,6 +289,11 @@ export function ancestorsOf(node: Node): Set<Node> {
   return found;
 }
 
+/** The steps with `incremental` whose rows can reach this one. It may be one of them. */
+export function syncsOf(node: Node): Node[] {
+  return [...ancestorsOf(node)].filter(({ can }) => can.changes);
+}
+
 /** The steps that a loop repeats. Any other step has none. */
 export function bodyOf(node: Node): Set<Node> {
   const ends = node.inputs.filter(({ role }) => role === "back");

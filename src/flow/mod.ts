@@ -17,6 +17,7 @@ import { child, itemsOf, mappingOf, type Node, nodeOf } from "./node.ts";
 import { ordered } from "./order.ts";
 import { FlowError, type Problem, toProblems } from "./problems.ts";
 import { Settings } from "./settings.ts";
+import { protectSyncedFiles } from "./synced_files.ts";
 import { type FlowTest, readTests } from "./tests.ts";
 import { checkEndless, refuseDeadEnd, replaceTriggers } from "./triggers.ts";
 import { parseYaml } from "./yaml.ts";
@@ -162,6 +163,7 @@ async function buildGraph(document: FlowDocument, file: string | undefined, opti
   const reached = links.reach(sources, ({ role }) => role !== "side");
   const kept = all.filter(({ step }) => reached.has(step.id));
   refuseSharedFiles(kept, diagnostics);
+  if (!isDryRun && diagnostics.errors.length === 0) protectSyncedFiles(kept, assembler.readings, links, diagnostics);
   const steps = kept.map(({ step }) => step);
   const edges = links.all.filter(({ from, to }) => reached.has(from) && reached.has(to))
     .map(({ from, to, role, when }): PlanEdge => when ? { from, to, role, when } : { from, to, role });

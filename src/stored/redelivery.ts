@@ -108,6 +108,11 @@ export class Redelivery {
     await this.#releaseEvents(new Set(events));
   }
 
+  /** Rows that a sync has just left at a gate may free those of earlier syncs. */
+  async releaseSyncs(): Promise<void> {
+    if (this.#gated.some(({ gate }) => gate!.queue?.isEmpty === false)) await this.#releaseEvents(new Set());
+  }
+
   /** Lets the events go on that have become complete, among these and those that gates have stored records of. */
   async #releaseEvents(events: Set<string>): Promise<void> {
     if (this.holdsEvents) return;
@@ -116,6 +121,10 @@ export class Redelivery {
       const { incomplete } = node.gate!.events;
       for (const event of incomplete) events.add(event);
       incomplete.clear();
+      if (node.gate!.queue) {
+        await this.#releaseInOrder(node, events);
+        continue;
+      }
       const due: Stored[] = [], release = () => this.#send("incomplete", returning(due.splice(0)), false);
       for (const event of events) {
         if (!await this.#isComplete(node, event)) continue;
@@ -128,8 +137,38 @@ export class Redelivery {
     }
   }
 
-  /** Whether the event has records in front of the gated step, and none at a step before it. */
-  async #isComplete({ id, gate }: Node, event: string): Promise<boolean> {
+  /**
+   * Behind a sync, an event goes on only after the earlier ones that share a bookmark with it. Only the `changed`
+   * events and those that share one with them need a look, and each that goes on joins those.
+   */
+  async #releaseInOrder(node: Node, changed: Set<string>): Promise<void> {
+    const { storedRecords } = this, { id: step, gate } = node, queue = gate!.queue!, held = new Set<string>();
+    if (!queue.isLoaded) {
+      queue.events.clear();
+      for await (const page of storedRecords.pages("incomplete", step)) {
+        for (const { provenance } of page) queue.add(provenance);
+      }
+      queue.isLoaded = true;
+    }
+    const touched = new Set(changed.values().flatMap((event) => queue.events.get(event) ?? []));
+    for (const [event, bookmarks] of queue.events) {
+      if (held.isDisjointFrom(bookmarks) && (changed.has(event) || !touched.isDisjointFrom(bookmarks))) {
+        // What a sync has yet to fetch will be newer than all that is here, so it can't hold up a later sync.
+        const among = queue.hasFollower(event) ? gate!.upstream.difference(queue.fetching) : gate!.upstream;
+        if (await this.#isComplete(node, event, among)) {
+          const due = (await Array.fromAsync(storedRecords.ofEvent("incomplete", event, step))).flat();
+          await this.#send("incomplete", returning(due), false);
+          changed.add(event);
+          bookmarks.forEach((bookmark) => touched.add(bookmark));
+        }
+        if (!(await storedRecords.stepsOfEvent("incomplete", event)).includes(step)) queue.events.delete(event);
+      }
+      if (queue.events.has(event)) bookmarks.forEach((bookmark) => held.add(bookmark));
+    }
+  }
+
+  /** Whether the event has records in front of the gated step, and none at these steps before it. */
+  async #isComplete({ id, gate }: Node, event: string, among = gate!.upstream): Promise<boolean> {
     const { storedRecords } = this;
     if (!(await storedRecords.stepsOfEvent("incomplete", event)).includes(id)) return false;
     for (const category of CATEGORIES) {
@@ -137,7 +176,7 @@ export class Redelivery {
         if (category === "incomplete" && step === id) continue;
         // The step of a dead letter may only have been renamed.
         const node = this.nodes.get(step);
-        if (!node || (gate!.upstream.has(node) && (category !== "dead" || node.holdsUpEvents))) return false;
+        if (!node || (among.has(node) && (category !== "dead" || node.holdsUpEvents))) return false;
       }
     }
     return true;

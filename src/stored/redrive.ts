@@ -1,5 +1,5 @@
 import type { Stored } from "../contracts/envelope.ts";
-import { type Node, readsTablesOnly } from "../engine/node.ts";
+import { type Node, readsTablesOnly, syncsOf } from "../engine/node.ts";
 
 /** Why a dead letter can't enter its step again, if there is a reason. `isServed` is true in a server. */
 export function whyNoRedrive(letter: Stored, node: Node | undefined, isServed: boolean): string | undefined {
@@ -20,24 +20,29 @@ export function whyNoRedrive(letter: Stored, node: Node | undefined, isServed: b
 
 /** A step further on may have given its result without the record, and would take it for a whole input. */
 function whyTooLate({ isAwaited, provenance: { path, event } }: Stored, node: Node): string | undefined {
-  const behind = [...descendantsOf(node)], drop = "then drop the dead letter";
+  const behind = [...descendantsOf(node)], [sync] = syncsOf(node);
+  const advice = (again: string) =>
+    sync
+      ? `step "${sync.id}" gives a row only once, so have it read again with \`backfill\`, and keep the dead letter until it has arrived`
+      : `${again}, then drop the dead letter`;
   const join = node.watchers.find(({ join }) => join.inputs.some(({ role }) => role === "origin"))?.join;
-  if (join && !isAwaited) return `step "${join.id}" no longer has the record's other copies; send it again, ${drop}`;
-  const isRun = node.mode !== "serve";
+  if (join && !isAwaited) {
+    return `step "${join.id}" no longer has the record's other copies; ${advice("send it again")}`;
+  }
+  const isRun = node.mode !== "serve", rerun = advice(`${isRun ? "run" : "reload"} the flow again`);
   const side = behind.flatMap(({ outputs }) => outputs).find(({ role }) => role === "side");
   if (side && (isRun || readsTablesOnly(node))) {
-    return `it belongs to the table of step "${side.to.id}", which is only read whole; ${
-      isRun ? "run" : "reload"
-    } the flow again, ${drop}`;
+    return `it belongs to the table of step "${side.to.id}", which is only read whole; ${rerun}`;
   }
+  // No step ever gets more than the rows of one sync, so the retried ones are as good as another.
+  if (sync) return undefined;
   if (isRun) {
     const step = behind.find(({ needsWholeRun }) => needsWholeRun);
-    return step &&
-      `step "${step.id}" needs all the records of a run, and that run is over; run the flow again, ${drop}`;
+    return step && `step "${step.id}" needs all the records of a run, and that run is over; ${rerun}`;
   }
   const isPart = !!path?.length || event !== undefined;
   const step = isPart && !(isAwaited && node.holdsUpEvents) ? behind.find(({ gate }) => gate?.isActive) : undefined;
-  return step && `step "${step.id}" has passed on its event without it; send the event again, ${drop}`;
+  return step && `step "${step.id}" has passed on its event without it; ${advice("send the event again")}`;
 }
 
 /** The steps that a record can reach without failing, and its own. */

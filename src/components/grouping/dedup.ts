@@ -1,4 +1,5 @@
-import type { Timers } from "../../contracts/capabilities.ts";
+import { withPadding } from "../../bytes/bytes.ts";
+import type { Timers, Undoes } from "../../contracts/capabilities.ts";
 import type { Batch } from "../../data/batch.ts";
 import type { StepContext } from "../../contracts/context.ts";
 import { SoharaError } from "../../util/errors.ts";
@@ -63,8 +64,9 @@ const SWEEP_DELAY = 1000;
 /** A key's one number. */
 const SEEN_AT = 0;
 
-class Dedup implements Operator, Timers {
+class Dedup implements Operator, Timers, Undoes {
   readonly keepsNoBatch = true;
+  onRemembered: Undoes["onRemembered"] = undefined;
   readonly #seen: Changelog;
   readonly #selectors?: Selector[];
 
@@ -90,6 +92,7 @@ class Dedup implements Operator, Timers {
       for (let id = firstId; id < table.nextId; id++) table.touch(id);
     }
     checkMemory(this.options, table.count, table.byteSize, "or forget keys sooner with within, or use shorter keys");
+    if (this.onRemembered) this.#offerUndo(batch.select(fresh), firstId);
     out.filtered(batch.size - fresh.length);
     await out.emit(batch.select(fresh));
   }
@@ -103,7 +106,7 @@ class Dedup implements Operator, Timers {
 
   wake(): void {
     const { table } = this.#seen, { within } = this.options;
-    if (within === undefined) return;
+    if (within === undefined) return this.#seen.compact();
     const now = this.context.scope.clock.now();
     while (table.count > 0 && table.number(SEEN_AT, table.oldest) + within <= now) table.remove(table.oldest);
     this.#seen.compact();
@@ -111,5 +114,19 @@ class Dedup implements Operator, Timers {
 
   save(): void {
     this.#seen.save();
+  }
+
+  /** The rows have opened the keys from `firstId` on. Ids change when the table is compacted, so each key is copied. */
+  #offerUndo({ rows, lineage }: Batch, firstId: number): void {
+    const { table } = this.#seen;
+    rows.forEach((row, index) => {
+      const bytes = table.key(firstId + index), key = withPadding(bytes), bounds = Uint32Array.of(0, bytes.length);
+      const seenAt = table.number(SEEN_AT, firstId + index);
+      this.onRemembered!(lineage(row), () => {
+        const { table } = this.#seen, id = table.find({ view: new DataView(key.buffer), bounds }, 0);
+        // The key may have expired, and come again with another record.
+        if (id >= 0 && table.number(SEEN_AT, id) === seenAt) table.remove(id);
+      });
+    });
   }
 }

@@ -136,6 +136,11 @@ export class GroupTable {
     return this.#keys.pick(ids, arena);
   }
 
+  /** It is good until the table next changes. */
+  key(id: number): Uint8Array {
+    return this.#keys.key(id);
+  }
+
   keyStart(id: number): number {
     return this.#keys.start(id);
   }

@@ -55,12 +55,23 @@ export function checkTransform(
   );
 }
 
+export function readsBookmark(given: Template | Expression, vars: Fields): boolean {
+  return hasNode(given, vars, (node) => isMeta(node) && literalValue(node.operands[0]) === BOOKMARK);
+}
+
 function readsRecord(given: Template | Expression, vars: Fields): boolean {
-  const isInTemplate = "parts" in given;
-  const reads = (node: Node): boolean =>
-    node.is === "record" || node.is === "state" || node.operands.some(reads) ||
-    (node.is === "call" && node.name === "meta" && literalValue(node.operands[0]) !== BOOKMARK);
+  const reads = (node: Node) =>
+    node.is === "record" || node.is === "state" || (isMeta(node) && literalValue(node.operands[0]) !== BOOKMARK);
+  return hasNode(given, vars, reads);
+}
+
+function isMeta(node: Node): boolean {
+  return node.is === "call" && node.name === "meta";
+}
+
+function hasNode(given: Template | Expression, vars: Fields, test: (node: Node) => boolean): boolean {
+  const isInTemplate = "parts" in given, has = (node: Node): boolean => test(node) || node.operands.some(has);
   return (isInTemplate ? given.parts : [given]).some((part) =>
-    typeof part !== "string" && reads(parse(part.source, { vars, hasState: true, isInTemplate }))
+    typeof part !== "string" && has(parse(part.source, { vars, hasState: true, isInTemplate }))
   );
 }

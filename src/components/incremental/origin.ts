@@ -1,8 +1,9 @@
 // A bookmark is right only for the rows that it was made from. Used on others, it would silently hide the older ones.
 
 import type { StepContext } from "../../contracts/context.ts";
+import { isCredentialInRequest } from "../../data/credentials.ts";
 import { toText } from "../../data/json_write.ts";
-import { masker } from "../../data/secrets.ts";
+import { MASK, masker } from "../../data/secrets.ts";
 import { sha256 } from "../../util/hash.ts";
 import type { Incremental } from "./options.ts";
 
@@ -13,9 +14,12 @@ export type Origin = Record<string, [shown: string, digest: string]>;
 export interface Subject {
   /** Such as a URL without its query. */
   place: string;
-  /** The rest of the request, as texts in which a var may stand. */
+  /** The rest of the request, as texts in which a var or the environment may stand. */
   details: string[];
 }
+
+/** The name of the parameter, header or field in whose value a text ends. */
+const LABEL = /([\w.-]+)"?\s*[=:][^=:&,\n]*$/;
 
 /** With a `key`, the user says what the bookmark is of. */
 export function originOf(options: Incremental, { place, details }: Subject, { step, plan }: StepContext): Origin {
@@ -29,8 +33,27 @@ export function originOf(options: Incremental, { place, details }: Subject, { st
       if (text === "" || mask(text) !== text || own.includes(text)) continue;
       if (spellings.some((each) => request.includes(each))) parts.push([`the var "${name}"`, text]);
     }
+    for (const [name, text] of plan.env) {
+      const isRead = [text, `env:${name}`, `env("${name}")`, `env('${name}')`].some((each) =>
+        hasPlainly(request, each)
+      );
+      if (!isRead || isCredentialInRequest(name) || own.includes(text)) continue;
+      parts.push([`the environment variable ${name}`, text, MASK]);
+    }
   }
-  return Object.fromEntries(parts.map(([name, text]) => [name, [mask(text), sha256(text).slice(0, 16)]]));
+  return Object.fromEntries(
+    parts.map(([name, text, shown]) => [name, [shown ?? mask(text), sha256(text).slice(0, 16)]]),
+  );
+}
+
+/** Whether the request has the text as a word of its own, other than as the value of a credential. */
+function hasPlainly(request: string, text: string): boolean {
+  const places = text === ""
+    ? []
+    : request.matchAll(new RegExp(`(?<![a-z\\d])${RegExp.escape(text)}(?![a-z\\d])`, "gi"));
+  return [...places].some(({ 0: found, index }) =>
+    found === text && !isCredentialInRequest(LABEL.exec(request.slice(Math.max(0, index - 200), index))?.[1] ?? "")
+  );
 }
 
 /** What only one of the two has is an edit of the flow, and no difference. */

@@ -49,6 +49,10 @@ export class PageOrder {
     for (const digest of this.#onPage.splice(0)) this.#recent[0].add(digest);
   }
 
+  get isOnePage(): boolean {
+    return this.#pages <= 1;
+  }
+
   /** A row that the scan has missed has at least this value. Whatever changed after the first page is later than that. */
   get settled(): Point | undefined {
     const ids = this.#ids && new Float64Array(this.#ids).sort();

@@ -99,8 +99,20 @@ export class Scan {
     const since = this.#sinceAfter(later(value, this.#order ? this.#order.settled : this.ranker.highest));
     bookmark.since = since;
     bookmark.value = later(value, this.ranker.highest);
-    bookmark.seen = seen.where((rank, digest) => rank === null ? !this.#index.isMissing(digest) : isFrom(since, rank));
+    bookmark.seen = this.#withoutOutdated(seen.where((rank) => isFrom(since, rank)));
     return since !== before || bookmark.value !== value || bookmark.seen.size < seen.size;
+  }
+
+  /**
+   * A row that the scan has not met may have changed within its value, and must be given if it changes back. But pages
+   * may have skipped it, and a source that sends nothing at its value may only compare with `>`.
+   */
+  #withoutOutdated(seen: Seen): Seen {
+    const index = this.#index, present = new Set<Rank | null>([null]);
+    if (!this.#order || this.#order.isOnePage) {
+      seen.ranks.forEach((rank, at) => present.has(rank) || index.isMissing(seen.digests[at]) || present.add(rank));
+    }
+    return seen.where((rank, digest) => !present.has(rank) || !index.isMissing(digest));
   }
 
   #sinceAfter(settled: Point | undefined): Point | undefined {

@@ -1,5 +1,6 @@
 // One sync: it takes the bookmark, has a reader ask for the rows from there, and notes those that enter the flow.
 
+import type { GivesChanges } from "../../contracts/capabilities.ts";
 import type { StepContext } from "../../contracts/context.ts";
 import type { Piece, SourceRun } from "../../contracts/source.ts";
 import type { Lifecycle } from "../../contracts/step.ts";
@@ -33,7 +34,8 @@ export interface Portion extends Piece {
 export type Naming = (own: Provenance, name: [ordinal: number, digest: number]) => Provenance;
 
 /** What the source and the transform share. */
-export class Syncs implements Lifecycle {
+export class Syncs implements Lifecycle, GivesChanges {
+  readonly givesChanges = true;
   readonly bookmarks: Bookmarks;
   readonly #rules: Omit<ScanRules, "mayBreakOff">;
 
@@ -46,6 +48,10 @@ export class Syncs implements Lifecycle {
     const { field, id, lookback } = options, { isPaged, defaultLookback } = reader, { scope } = context;
     this.bookmarks = new Bookmarks(context, originOf(options, reader.subject, context), isServed);
     this.#rules = { field: compile(field, scope), id: id && compile(id, scope), lookback, isPaged, defaultLookback };
+  }
+
+  get hasKeys(): boolean {
+    return !!this.options.key;
   }
 
   async open(): Promise<void> {
@@ -104,7 +110,7 @@ export class Sync {
 
   /** The new rows. They count as given once a piece's `onEntry` has been called with them. */
   async *pieces(input: Batch, attempt: SourceRun["attempt"], naming: Naming): AsyncGenerator<Piece> {
-    const { scan, draft, syncs: { reader, bookmarks } } = this;
+    const { scan, draft, syncs: { reader, bookmarks, hasKeys } } = this, own = hasKeys && { bookmark: draft.name };
     for await (
       const { batch: all, rejects, position, endsPage } of reader.read(input, draft.since, attempt, this.#position)
     ) {
@@ -114,7 +120,7 @@ export class Sync {
       this.#ordinal += batch.size;
       const ordinalOf = (row: number) => first + countWhile(batch.size, (index) => batch.rows[index] < row);
       yield {
-        batch: batch.withLineage((row) => naming(all.lineage(row), [ordinalOf(row), digestAt(row)])),
+        batch: batch.withLineage((row) => ({ ...naming(all.lineage(row), [ordinalOf(row), digestAt(row)]), ...own })),
         rejects,
         onEntry: ({ rows }) => {
           if (rows.length === 0) return;

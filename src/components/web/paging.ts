@@ -52,7 +52,7 @@ export function nextLink(header: string | null): string | undefined {
   }
 }
 
-function paramOf({ param, count }: Partial<Paging>): string {
+export function paramOf({ param, count }: Partial<Paging>): string {
   return param ?? (count === "pages" ? "page" : count === "records" ? "offset" : "cursor");
 }
 

@@ -28,9 +28,9 @@ export default defineStep({
     ...pageOptions,
     incremental: incrementalOption,
   },
-  check(options) {
+  check(options, { vars }) {
     checkRequest(options);
-    checkIncremental(options);
+    checkIncremental(options, vars);
   },
   keepsBookmark,
   create: (options, context) => httpSource(options, context, false),

@@ -49,6 +49,7 @@ export class EventProcessor implements RoundHooks {
     const pipeline = this.pipeline = coordinator.pipeline;
     this.redelivery = new Redelivery(checkpoints.storedRecords, pipeline, this);
     this.#events = pipeline.nodes.find(({ events }) => events)?.events;
+    replies.watch(pipeline.nodes);
   }
 
   get isShared(): boolean {
@@ -106,7 +107,8 @@ export class EventProcessor implements RoundHooks {
   /** One round. `advance` moves the cursor past the events, in the same transaction as all that they caused. */
   async processRound(events: StoredEvent[], origin: Origin, advance: Advance): Promise<void> {
     const { trigger } = origin, barrier = this.barrier();
-    const isOneByOne = this.pipeline.nodes.some(({ can }) => can.eventScope && !can.eventScope?.ignoresEvents?.());
+    const isOneByOne = this.replies.needsEventsApart ||
+      this.pipeline.nodes.some(({ can }) => can.eventScope && !can.eventScope?.ignoresEvents?.());
     const hops = events.reduce((most, { hops }) => Math.max(most, hops), 0);
     this.replies.cause = { hops, trace: events.length > 0 && isTelemetry(events[0]) ? TELEMETRY_TRACE : undefined };
     this.begin("whole");
@@ -120,6 +122,7 @@ export class EventProcessor implements RoundHooks {
     this.noteGuarded(barrier.outcomes);
     barrier.pendingWrites.push({ write: (transaction) => writeAdvance(transaction, advance) });
     await this.pipeline.flush(barrier);
+    await this.redelivery.releaseSyncs();
   }
 
   async before(category: Category, envelopes: Stored[], barrier: Barrier): Promise<void> {

@@ -5,11 +5,12 @@ import type { Envelope, Stored } from "../../contracts/envelope.ts";
 import type { Plan } from "../../contracts/plan.ts";
 import type { EventResult } from "../../contracts/trigger.ts";
 import type { Barrier } from "../../engine/chunks.ts";
-import type { Node } from "../../engine/node.ts";
+import { ancestorsOf, type Node } from "../../engine/node.ts";
 import type { ReplyWaiters } from "../reply_waiters.ts";
 import { localId, offsetOf, triggerOf } from "../keys.ts";
 import { endingOf, type EventProgress, noteFailure } from "./event_progress.ts";
 import { leadsToReply, validates } from "./reach.ts";
+import { leavesTrace, UndoLog } from "./undo_log.ts";
 
 interface Tracked {
   progress: EventProgress;
@@ -22,6 +23,7 @@ interface Tracked {
   hasChanged: boolean;
   /** Taken off the barriers until the checkpoint: its invalid records, and those that wait for them at a gate. */
   withheld?: { letters: Envelope[]; incomplete: Stored[] };
+  undoLog?: UndoLog;
 }
 
 /** Follows the events that callers wait for through the flow, and answers each caller once a checkpoint covers its event. */
@@ -31,8 +33,27 @@ export class ReplyTracker {
   readonly #leadsToReply = new Map<string, boolean>();
   /** Those of the checkpoint that is being stored. */
   #endings: [id: string, ending: EventResult][] = [];
+  #canUndo = false;
 
   constructor(readonly plan: Plan, readonly replyWaiters: ReplyWaiters, readonly mask: (text: string) => string) {}
+
+  /** The events at hand must go through one by one, or a step would drop a record as the repeat of a refused one. */
+  get needsEventsApart(): boolean {
+    return this.#canUndo && this.#events.values().some(({ mayBeRejected }) => mayBeRejected);
+  }
+
+  /** Follows what the steps before a check remember of the records that it may refuse. */
+  watch(nodes: readonly Node[]): void {
+    const checks = nodes.filter(({ step }) => validates(step));
+    for (const node of new Set(checks.flatMap((check) => [...ancestorsOf(check)]))) {
+      if (!node.can.undo || !this.plan.steps.some(({ type }) => type === "respond")) continue;
+      this.#canUndo = true;
+      node.can.undo.onRemembered = (record, undo) => {
+        const event = this.#events.get(eventOf(record) ?? "");
+        if (event?.mayBeRejected) (event.undoLog ??= new UndoLog()).add(node, record, undo);
+      };
+    }
+  }
 
   /** These events are about to enter the flow. */
   async begin(events: readonly StoredEvent[]): Promise<void> {
@@ -76,7 +97,7 @@ export class ReplyTracker {
     // A join of branches has been told to keep the record's other copies for its dead letter.
     if (kind === "error" || node.watchers.length > 0) event.mayBeRejected = false;
     if (event.mayBeRejected) event.withheld ??= { letters: [], incomplete: [] };
-    return event.mayBeRejected && this.awaitsReplyFrom(node, provenance);
+    return event.mayBeRejected && this.awaitsReplyFrom(node, provenance) && !leavesTrace(node);
   }
 
   /** `change` is 1 as a record is stored to wait, and -1 as it comes back. */
@@ -92,6 +113,7 @@ export class ReplyTracker {
     const withheldOf = ({ provenance }: Envelope) => this.#events.get(eventOf(provenance) ?? "")?.withheld;
     removeWhere(barrier.deadLetters, (letter) => withheldOf(letter)?.letters.push(letter));
     removeWhere(barrier.parked, (record) => record.isIncomplete && withheldOf(record)?.incomplete.push(record));
+    if (barrier.endsEvent) this.#undoRefused(barrier, nodes);
     if (!barrier.snapshots) return;
     const rejections: Promise<void>[] = [];
     for (const [id, event] of this.#events) {
@@ -109,6 +131,16 @@ export class ReplyTracker {
     for (const [id, ending] of this.#endings.splice(0)) this.replyWaiters.end(id, ending);
   }
 
+  /** A checkpoint barrier has the steps' state already. A crash would bring back what is undone then, so those records are kept. */
+  #undoRefused({ snapshots }: Barrier, nodes: ReadonlyMap<string, Node>): void {
+    for (const [id, event] of this.#events) {
+      const { withheld, undoLog, mayBeRejected, progress } = event;
+      if (!withheld || !undoLog || !mayBeRejected || !this.replyWaiters.has(id)) continue;
+      if (endingOf(progress)?.is !== "failed") continue;
+      if (undoLog.undo([...withheld.letters, ...withheld.incomplete], nodes) && snapshots) event.mayBeRejected = false;
+    }
+  }
+
   /** The withheld records are dropped only if the caller is sure to be told why, and nothing else waits for them. */
   async #rejectOrStore(
     id: string,
@@ -120,7 +152,9 @@ export class ReplyTracker {
     const { replyWaiters } = this, { letters, incomplete } = event.withheld!;
     event.withheld = undefined;
     const isAwaited = event.progress.parked > incomplete.length && letters.some(({ isAwaited }) => isAwaited);
-    const isTold = ending?.is === "failed" && event.mayBeRejected && !isAwaited && replyWaiters.has(id);
+    const steps = new Set([...letters, ...incomplete].map(({ step }) => nodes.get(step)!));
+    const isNeeded = isAwaited || steps.values().some(leavesTrace);
+    const isTold = ending?.is === "failed" && event.mayBeRejected && !isNeeded && replyWaiters.has(id);
     if (isTold && !await replyWaiters.stored.settle(offsetOf(id), ending)) {
       for (const { step } of letters) nodes.get(step)!.counts.deadLetters--;
       for (const { step } of [...letters, ...incomplete]) nodes.get(step)!.storedCount--;

@@ -98,7 +98,11 @@ testSqlite("many rows are given once, whether they share a value or not", async 
 
 testSqlite("a sync without new rows still writes its header", async (db) => {
   db.sql("create table t (id integer); insert into t values (1)");
-  const steps = [{ ...source("select * from t"), incremental: { field: "id" } }, { kind: "sink", file: "new.csv" }];
+  const steps = [{ ...source("select * from t"), incremental: { field: "id" } }, {
+    kind: "sink",
+    file: "new.csv",
+    append: false,
+  }];
   for (const text of ["id\n1\n", "id\n"]) assert.equal((await db.run(steps), db.text("new.csv")), text);
 });
 

@@ -62,7 +62,7 @@ for (const [form, stepsOf] of Object.entries(FORMS)) {
     service.rows.push(...orders(6));
     assert.deepEqual([(await sync()).added, await place.bookmark()], [[6], at(6)]);
 
-    const replacing = { behind: [{ kind: "sink", file: "new.jsonl" }] };
+    const replacing = { behind: [{ kind: "sink", file: "new.jsonl", append: false }] };
     service.rows.push(...orders(7));
     await stopping(replacing);
     await sync(replacing);

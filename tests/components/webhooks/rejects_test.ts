@@ -76,3 +76,58 @@ Deno.test("a request that also fails otherwise gets 500, and keeps all its dead 
   assert.equal((await app.post('{"qty":0}\n{"qty":1,"n":"x"}', "application/x-ndjson")).status, 500);
   assert.equal((await lettersOf(app)).length, 2);
 });
+
+const DEDUP = "{ type: dedup, keys: [id], within: 1d }";
+const order = (id, qty) => JSON.stringify({ id, qty });
+
+Deno.test("a refused record leaves no key in dedup, also through a restart, and an accepted one does", async () => {
+  await using app = await hooked("", [DEDUP, CHECK, OUT, RESPOND]);
+  const post = async (id, qty) => (await app.post(order(id, qty))).status;
+  assert.deepEqual([await post(1, 0), await post(1, 5), await post(1, 6), await post(2, 0)], [422, 200, 204, 422]);
+  await app.restart();
+  assert.deepEqual([await post(2, 5), await post(1, 7)], [200, 204]);
+  await app.wrote(order(1, 5), order(2, 5));
+  assert.deepEqual(await lettersOf(app), []);
+});
+
+Deno.test("a valid request is no repeat of an invalid one in the same round", async () => {
+  await using app = await hooked("", ["{ dedup: [id] }", CHECK, OUT, RESPOND]);
+  await app.server.controlPlane.setPaused(true);
+  const replies = [];
+  for (const qty of [0, 5, 6]) {
+    replies.push(app.post(order(1, qty)));
+    await eventually(() => assert.equal(app.server.flow("flow").intake.replyWaiters.size, replies.length));
+  }
+  await app.server.controlPlane.setPaused(false);
+  assert.deepEqual((await Promise.all(replies)).map(({ status }) => status), [422, 200, 204]);
+});
+
+Deno.test("dedup forgets just the records that a 422 drops, whatever was made of them", async () => {
+  const cases = [
+    [[CHECK], [order(1, 5), order(2, 3)]],
+    [[CHECK, "{ sort: id }"], [order(1, 6), order(2, 3)]],
+    [["{ map: { all: '[$]' } }", "{ type: split, by: all }", CHECK, "{ select: [id, qty] }"], [
+      order(1, 5),
+      order(2, 3),
+    ]],
+    [["{ type: aggregate, reduce: { qty: min } }", CHECK], ['{"qty":3}']],
+  ];
+  for (const [steps, written] of cases) {
+    await using app = await hooked("", [DEDUP, ...steps, OUT, RESPOND]);
+    const post = async (...lines) => (await app.post(lines.join("\n"), "application/x-ndjson")).status;
+    assert.deepEqual([await post(order(1, 5), order(2, 0)), await post(order(1, 6), order(2, 3))], [422, 200]);
+    await app.wrote(...written);
+  }
+});
+
+Deno.test("a record that is refused in a later round can be mended too, and stays as a dead letter", async () => {
+  await using app = await hooked("", [DEDUP, "{ delay: 10ms }", CHECK, OUT, RESPOND]);
+  assert.deepEqual([(await app.post(order(1, 0))).status, (await app.post(order(1, 5))).status], [422, 200]);
+  assert.equal((await lettersOf(app)).length, 1);
+});
+
+Deno.test("a refused record is a dead letter if a step can't forget it", async () => {
+  await using app = await hooked("", ["{ type: noop, kind: sink, idempotency_key: id }", CHECK, RESPOND]);
+  assert.equal((await app.post(order(1, 0))).status, 422);
+  assert.equal((await lettersOf(app)).length, 1);
+});

@@ -7,7 +7,7 @@ function sink(weight: number, options: (id: string, site: Site) => object, trait
 
 /** Each has a folder of its own under `out`. */
 function file(weight: number, name: string, options: object = {}, traits: Partial<PartType> = {}): PartType {
-  return sink(weight, (id) => ({ type: "file", path: `out/${id}/${name}`, ...options }), {
+  return sink(weight, (id) => ({ type: "file", path: `out/${id}/${name}`, append: false, ...options }), {
     output: "files",
     ...traits,
   });
@@ -17,7 +17,11 @@ const ROLLED = { output: "closed files" } as const;
 
 /** The bucket keeps its objects where those files are. */
 function objects(weight: number, name: string, options: object): PartType {
-  return sink(weight, (id) => ({ type: "file", path: `s3://bucket/out/${id}/${name}`, ...options }), ROLLED);
+  return sink(
+    weight,
+    (id) => ({ type: "file", path: `s3://bucket/out/${id}/${name}`, append: false, ...options }),
+    ROLLED,
+  );
 }
 
 export const SINKS: Record<string, PartType> = {
