@@ -105,6 +105,7 @@ export class FileSink implements SplitOperator<EncodedRecords>, TwoPhaseSink {
   }
 
   async expectNoEnd(input: EndlessInput): Promise<void> {
+    if (!this.settings.inPlace && this.#phase === "new") await this.#warnOfNoEnd();
     if (!this.settings.inPlace || this.#hasChangedToInPlace) return;
     this.#endlessInput = input;
     await this.#publishAndGoOn();
@@ -192,6 +193,14 @@ export class FileSink implements SplitOperator<EncodedRecords>, TwoPhaseSink {
   async close(): Promise<void> {
     this.#files.closePipes();
     await this.transaction.close();
+  }
+
+  async #warnOfNoEnd(): Promise<void> {
+    const { path: { fixed }, storage, append, outlivesFailure } = this.settings, { plan, log } = this.context;
+    if (outlivesFailure || plan.steps.some(({ type }) => type === "limit")) return;
+    if (fixed !== undefined && storage.openPipe && (await storage.stat(fixed))?.kind === "pipe") return;
+    const fix = append ? "use `sohara serve` with `roll`" : "set `append: true`, or use `sohara serve`";
+    log("warn", `its output appears when the run ends, and this run never does; ${fix}`);
   }
 
   /** A sink that gets its first record only at the end, as one behind a `sort` does, still publishes all or nothing. */

@@ -123,6 +123,28 @@ Deno.test("a large file is one event through kill -9, and each of its rows count
   assert.equal(linesOf(folder, "rows.jsonl").length, count + 3);
 });
 
+Deno.test("a large file stays whole behind a step at which its records wait", async () => {
+  const wide = `n,text\n${Array.from({ length: 300 }, (_, n) => `${n},${"x".repeat(10_000)}\n`).join("")}`;
+  const steps = ["select: n", "delay: 1ms", "aggregate: { reduce: { rows: count } }"];
+  await using server = await serving({ "in.yaml": flowOf(MOVING, ...steps), "inbox/a.csv": wide });
+  await lists(server, "inbox/done", ["a.csv"]);
+  assert.deepEqual(recordsOf(server, "out.jsonl"), [{ rows: 300 }]);
+});
+
+Deno.test("a file whose trigger was taken out before it was read fires when that is back", async () => {
+  await using server = await serving({ "in.yaml": flowOf(MOVING) });
+  const backlogIs = (count) =>
+    eventually(async () => assert.equal((await server.server.flow("in").status()).backlog, count));
+  await server.server.flow("in").halt();
+  drop(server, "a.csv", "n\n1\n");
+  await backlogIs(1);
+  await server.restart(() => server.write("in.yaml", "triggers:\n  - type: manual\nsteps:\n  - file: out.jsonl\n"));
+  await backlogIs(0);
+  await server.restart(() => server.write("in.yaml", flowOf(MOVING)));
+  await lists(server, "inbox/done", ["a.csv"]);
+  assert.deepEqual(recordsOf(server, "out.jsonl"), [{ n: 1 }]);
+});
+
 bucketTest("each object under a prefix fires once, and is moved", async ({ bucket }) => {
   const { root } = bucket, folders = `done: "${root}/in/done", failed: "${root}/failed"`;
   await bucket.put("in/day=1/a [1].csv", "n\n1\n");

@@ -76,10 +76,13 @@ Deno.test("a run that polls appends each poll's records", async () => {
     () => Response.json({ n: ++count }),
   );
   const source = `{ kind: source, type: http, url: "http://127.0.0.1:${server.addr.port}/", poll_interval: 50ms }`;
-  using folder = scratch({ "flow.yaml": `steps:\n  - ${source}\n  - { file: out.csv, append: true }\n` });
+  using folder = scratch({
+    "flow.yaml": `steps:\n  - ${source}\n  - { file: out.csv, append: true }\n  - file: all.csv\n`,
+  });
   const child = spawnSohara(["run", "flow.yaml"], folder);
   await eventually(() => assert.match(folder.read("out.csv"), /^n\n1\n2\n/));
   child.kill("SIGINT");
-  await child.stdin.close().then(() => child.output());
+  const { stderr } = await child.stdin.close().then(() => child.output());
+  assert.match(new TextDecoder().decode(stderr), /file-2: its output appears when the run ends/);
   assert.match(folder.read("out.csv"), /^n\n1\n2\n(\d+\n)*$/);
 });

@@ -9,7 +9,7 @@ import { type Firing, firingAt, firingOf, keyOf, prefixOf } from "./firings.ts";
 import { Inbox } from "./inbox.ts";
 import type { FileTriggerOptions } from "./trigger.ts";
 
-const LOCAL_INTERVAL = 500, REMOTE_INTERVAL = 5000, LONGEST_LEASE_WAIT = 1000;
+const LOCAL_INTERVAL = 500, REMOTE_INTERVAL = 5000, LONGEST_LEASE_WAIT = 1000, LONGEST_UNBIND = 500;
 /** A large folder takes long to list, and is listed for a fifth of the time at most. */
 const REST_PER_LISTING = 4;
 /** So many files fire in one commit, and no more fire while so many wait to be read. */
@@ -18,7 +18,12 @@ const FILES_AT_ONCE = 200, MOST_UNREAD = 2000;
 export async function watch(options: FileTriggerOptions, context: TriggerContext): Promise<Binding> {
   const inbox = new Inbox(options, await storageOf(options.path), context.clock);
   const watcher = new Watcher(inbox, context), running = watcher.run();
-  return { unbind: () => running, describe: () => displayPath(options.path), trouble: () => watcher.trouble };
+  // A stop must not wait for a store that is down.
+  const unbind = async () => {
+    const ended = new AbortController();
+    await Promise.race([running, rest(context.clock, LONGEST_UNBIND, ended.signal)]).finally(() => ended.abort());
+  };
+  return { unbind, describe: () => displayPath(options.path), trouble: () => watcher.trouble };
 }
 
 /** Fires for new files and moves those that are over, on the node that holds the trigger's lease. */

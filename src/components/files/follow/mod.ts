@@ -96,6 +96,8 @@ export class FollowedFiles implements Source {
       const { name, file } = tailer.progress;
       const isFinal = isCompressed(file.path) || (tailer.isRotated && now >= tailer.changedAt + ROTATION_GRACE);
       if (!held.has(name)) yield* tailer.read(isFinal);
+      // It was rotated since the survey, and the next one will find it.
+      if (tailer.isBehind() && tailer.progress.problem === undefined && !tailer.progress.isDone) held.add(name);
       if (tailer.isRotated && tailer.hasRest && now < tailer.movedAt + ROTATION_GRACE) held.add(name);
       if ((isFinal && !held.has(name)) || (!tailer.isAway && ++open > MOST_OPEN_FILES)) tailer.close();
     }

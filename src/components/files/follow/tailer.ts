@@ -161,21 +161,26 @@ export class Tailer {
     isFinal: boolean,
     isQuiet: boolean,
   ): AsyncGenerator<Piece, boolean> {
-    const { progress, settings: { context } } = this, { anchor } = progress, isPacked = isCompressed(file.path);
     if (!await this.#extendFingerprint(handle, file)) return false;
-    const start = anchor && !isPacked ? anchor : undefined, name = displayPath(file.path);
+    const { progress, settings: { context } } = this, { anchor } = progress, isPacked = isCompressed(file.path);
+    const start = isPacked ? undefined : anchor, name = displayPath(file.path);
     const options = { ...this.settings.options, ...start && { encoding: start.encoding } };
-    const format = this.settings.format ?? progress.format ?? describeName(progress.name, STREAMING_FORMATS).format;
-    const unread = isPacked ? Infinity : file.size - (start?.byte ?? progress.cursor.offset);
-    const blockBytes = Math.min(Math.max(unread + 1, SMALLEST_BLOCK), LARGEST_BLOCK);
-    const from = progress.cursor.offset - (start?.offset ?? 0), note = (text: string) => context.log("info", text);
-    const isUtf16 = /^(\xff\xfe|\xfe\xff)/.test(atob(progress.fingerprint.first)) ||
-      !!options.encoding?.startsWith("utf-16");
-    const size = !isFinal && (isUtf16 || options.encoding) ? endOfLines(handle, file.size, isUtf16) : file.size;
+    const size = isFinal ? file.size : this.#readableSize(handle, file, options);
     const input = await contentsOf(handle, { ...file, size }, start?.byte, options.encoding);
+    const unread = isPacked ? Infinity : size - (start?.byte ?? progress.cursor.offset);
+    const note = (message: string) => context.log("info", message);
+    const blocks = readBlocks(input, {
+      name,
+      options,
+      note,
+      format: this.settings.format ?? progress.format ?? describeName(progress.name, STREAMING_FORMATS).format,
+      from: progress.cursor.offset - (start?.offset ?? 0),
+      blockBytes: Math.min(Math.max(unread + 1, SMALLEST_BLOCK), LARGEST_BLOCK),
+      arena: () => heap,
+    });
     let decoder: Decoder | undefined;
     this.#undecided = undefined;
-    for await (const block of readBlocks(input, { name, format, options, from, arena: () => heap, blockBytes, note })) {
+    for await (const block of blocks) {
       if (!await this.#isIntact(handle, file)) return false;
       if (formatOf(block.format).translator) {
         throw new SoharaError(`${name} is not read line by line, so it can't be followed`);
@@ -204,6 +209,12 @@ export class Tailer {
       );
     }
     return true;
+  }
+
+  #readableSize(handle: Deno.FsFile, { size }: LogFile, { encoding }: ReadOptions): number {
+    const isUtf16 = /^(\xff\xfe|\xfe\xff)/.test(atob(this.progress.fingerprint.first)) ||
+      !!encoding?.startsWith("utf-16");
+    return isUtf16 || encoding ? endOfLines(handle, size, isUtf16) : size;
   }
 
   /** The progress is stored as the records enter the pipeline, so a checkpoint has it together with just those. */
