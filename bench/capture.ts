@@ -45,7 +45,7 @@ printRow([`${whole(rows)} rows`, "Rows a second", "Seconds", "CPU seconds", "Pea
 for (const [index, { name, before, changes }] of JOBS.entries()) {
   if (Deno.args[1] && Number(Deno.args[1]) !== index) continue;
   const url = database.newDatabase(),
-    trigger = { type: "postgres", url, tables: "orders", slot: "ours", snapshot: !changes };
+    trigger = { type: "postgres", url, tables: "orders", slot: "ours", adopt_slot: true, snapshot: !changes };
   using folder = scratch({
     "flow.yaml": JSON.stringify({ triggers: [trigger], steps: [{ kind: "sink", file: "out.jsonl" }] }),
   });

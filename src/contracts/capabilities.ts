@@ -24,6 +24,11 @@ export interface CallsOut {
     concurrency?: number;
     /** It holds its own work to the step's `timeout`, so `attempt` only retries. */
     hasOwnTimeout?: boolean;
+    /**
+     * Names the destination of a sink that applies each batch in order, and that has records which are `isInSequence`
+     * wait only in its backlog, and never for a retry.
+     */
+    inSequenceAt?: string;
   };
 }
 

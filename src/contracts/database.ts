@@ -72,6 +72,8 @@ export interface Table<S extends Session = Session> {
   readonly types: readonly ColumnType[];
   /** Its name as SQL. */
   readonly sql: string;
+  /** Another table, which shares this one's `database`. */
+  other(name: string): Table<S>;
   /** The name of another table in the same schema, as SQL. */
   siblingName(name: string): string;
   /** A column's name, cut to the length that the database keeps. */
@@ -81,6 +83,8 @@ export interface Table<S extends Session = Session> {
   describe(): Promise<TableSchema | undefined>;
   /** Creates a managed table. `definitions` is what stands between the brackets of `CREATE TABLE`. */
   create(definitions: string): Promise<void>;
+  /** Like `retype`, it fails with a `conflict` after a short wait for its lock, since others queue up behind it. */
+  addColumn(definition: string): Promise<void>;
   retype(column: TableColumn, type: ColumnType): Promise<void>;
   /** If the column would silently change some values, such as `007` to 7, this gives a test for those values. */
   lossTestFor?(column: TableColumn): ((value: Value) => boolean) | undefined;
@@ -107,6 +111,7 @@ export interface TableSchema {
   primaryKey: string[];
   /** Sohara made the table from records, and may alter it to fit later ones. */
   isManaged: boolean;
+  hasForeignKeys: boolean;
   /** It has a foreign key to itself, so that deleting one row may change others. */
   refersToItself: boolean;
 }

@@ -10,6 +10,8 @@ export interface Dialect {
   schemes: readonly string[];
   /** Shown to users as the form of its URLs. */
   exampleUrl?: string;
+  /** Throws for a URL that no server could take. */
+  checkUrl?(url: string): void;
   /** Matches one token of a statement at a time. See `tokenPattern`. */
   tokens: RegExp;
   isPlaceholder(token: string, context: PlaceholderContext): boolean;

@@ -3,7 +3,7 @@ import { JsonSyntaxError, parseJson } from "../data/json_read.ts";
 import { toJson } from "../data/json_write.ts";
 import type { Value } from "../data/value.ts";
 import { NESTED } from "./kinds.ts";
-import { declaredKinds } from "./rows.ts";
+import { declaredKinds, jsonNullsOf } from "./rows.ts";
 
 /** The value that the text spells as JSON, or else the text. */
 export function jsonOrText(text: string): Value {
@@ -28,7 +28,7 @@ export function asJson(value: Value): string {
 /** A cell for a JSON column. Text is kept as text where it comes from such a column, or goes into a managed table. */
 export function jsonFor(column: Column, row: number, isManaged: boolean): string | null {
   const value = column.value(row);
-  if (value === null) return null;
+  if (value === null) return jsonNullsOf(column)?.has(row) ? "null" : null;
   if (isManaged || declaredKinds(column) === NESTED) return toJson(value);
   return value === "" ? null : asJson(value);
 }

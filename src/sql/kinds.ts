@@ -28,10 +28,12 @@ export const NESTED = 512;
 export const BYTES = 1024;
 /** An instant before 1971 or after 2037, which MySQL's `TIMESTAMP` may not hold. */
 export const DISTANT_INSTANT = 2048;
+/** NaN or infinity. As values they are text, so only a column that is declared for numbers is known to hold them. */
+export const NOT_FINITE = 4096;
 
 export const NUMBERS = INTEGER | LONG | FLOAT | PRECISE;
 export const TEXTS = TEXT | DATE | LOCAL_TIME | INSTANT | DISTANT_INSTANT;
-export const ANYTHING = 4095;
+export const ANYTHING = 8191;
 
 /** `null` and empty text are of no kind, and fit every column. */
 export function kindOf(value: Value): Kinds {
@@ -44,6 +46,12 @@ export function kindOf(value: Value): Kinds {
 /** In a column of numbers, text counts as the number that it spells, if that would be spelt the same: not `007`. */
 export function kindAmongNumbers(value: Value): Kinds {
   return kindOf(typeof value === "string" && /^-?(0|[1-9]\d*)(\.\d+)?$/.test(value) ? numberFromJson(value) : value);
+}
+
+/** `classify` for a column whose source declares these kinds. */
+export function withNotFinite(classify: (value: Value) => Kinds, declared: Kinds): (value: Value) => Kinds {
+  if (!(declared & FLOAT)) return classify;
+  return (value) => value === "NaN" || value === "Infinity" || value === "-Infinity" ? NOT_FINITE : classify(value);
 }
 
 /** The digits of a value that stands for bytes. */

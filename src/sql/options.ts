@@ -2,7 +2,7 @@ import { resolve } from "pathe";
 import type { Address } from "../contracts/database.ts";
 import { opt } from "../contracts/options.ts";
 import { SoharaError } from "../util/errors.ts";
-import { DIALECTS } from "./mod.ts";
+import { dialectOf, DIALECTS } from "./mod.ts";
 
 const SERVERS = DIALECTS.filter(({ schemes }) => schemes.length > 0);
 const SERVER_NAMES = SERVERS.map(({ name }) => name).join(" or ");
@@ -37,5 +37,6 @@ function checkUrl(url: string): string {
   }
   // The start of such a password would be taken for the host, and shown as that.
   if (/^[^=]*@|@[^&]*\//.test(rest)) throw new SoharaError('in a password, write "/" as %2F and "?" as %3F');
+  dialectOf({ url }).checkUrl?.(url);
   return url;
 }

@@ -42,7 +42,12 @@ export function batchOf({ columns, cells, size }: Chunk, lineage: Lineage): Batc
 
 /** A column of a result. It carries its type along, for a table that is made from it. */
 export class DeclaredColumn extends Column {
-  constructor(readonly rows: readonly Value[][], readonly index: number, readonly kinds: Kinds) {
+  constructor(
+    readonly rows: readonly Value[][],
+    readonly index: number,
+    readonly kinds: Kinds,
+    readonly jsonNulls?: ReadonlySet<number>,
+  ) {
     super();
   }
 
@@ -53,6 +58,11 @@ export class DeclaredColumn extends Column {
   override get mayHaveNotation(): boolean {
     return false;
   }
+}
+
+/** The rows in which the column is known to hold JSON's null, and not SQL's. */
+export function jsonNullsOf(column: Column): ReadonlySet<number> | undefined {
+  return column instanceof DeclaredColumn && column.jsonNulls?.size ? column.jsonNulls : undefined;
 }
 
 export function declaredKinds(column: Column): Kinds {

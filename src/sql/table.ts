@@ -6,6 +6,9 @@ import { quoted } from "./statement.ts";
 /** The comment by which a managed table is recognised. Users remove it to keep the table as it is. */
 export const MANAGED_COMMENT = "Made by Sohara, which adds and widens columns to fit the records.";
 
+/** How long `ALTER TABLE` waits for its lock. */
+export const LOCK_SECONDS = 1;
+
 /** `sales.orders` is a table in a schema. Double quotes keep a dot inside a name. */
 export function splitTableName(text: string): { schema?: string; name: string } {
   const [, schema, name] = /^(?:("(?:[^"]|"")+"|[^".]+)\.)?("(?:[^"]|"")+"|[^".]+)$/.exec(text) ?? [, , quoted(text)];

@@ -45,7 +45,7 @@ export function refuseUrl(path: string): void {
     );
   }
   const fix = /^(postgres|mysql|mariadb)/.test(scheme)
-    ? "for a database, use a step of the type `db`"
+    ? "for a database, use a step of the type `db`, and give it this as `url`"
     : scheme === "file"
     ? "leave out file://"
     : "pipe the data through the program for that service";

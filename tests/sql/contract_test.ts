@@ -80,7 +80,7 @@ contractTest("the schema has the columns, their defaults and the key, and tells 
     "c",
     true,
   ]]);
-  assert.deepEqual(rest, { primaryKey: ["b", "a"], isManaged: false, refersToItself: false });
+  assert.deepEqual(rest, { primaryKey: ["b", "a"], isManaged: false, hasForeignKeys: false, refersToItself: false });
   db.sql("drop table t");
   await db.table.create("a int");
   assert.equal((await db.table.describe()).isManaged, true);

@@ -191,6 +191,13 @@ postgresTest("the environment, the home folder, .pgpass and services fill in wha
   for (const [url, env, expected] of cases) {
     assert.deepEqual(await Promise.all([ours(url, env), viaPsql(url, env)]), [expected, expected], url);
   }
+  Deno.chmodSync(files.path("mine/.pgpass"), 0o644);
+  const passfile = `postgres://sohara@localhost:${port}/secure?passfile=${files.path("mine/.pgpass")}`;
+  const { stderr } = await sohara(["run", "flow.yaml"], {
+    cwd: files.cwd,
+    env: { URL: passfile, DENO_DIR: deno.denoDir },
+  });
+  assert.match(stderr, /\.pgpass is ignored, since others may read it\. Run: chmod 600/);
   // Only libpq 16 and later know this value.
   const system = "postgres://?sslrootcert=system";
   assert.equal(await ours(system, { ...PG, SSL_CERT_FILE: files.path("ca.crt") }), "sohara secure tls");

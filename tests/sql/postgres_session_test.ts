@@ -149,13 +149,24 @@ for (const pool_mode of ["transaction", "session"]) {
   });
 }
 
+for (const pool_mode of ["transaction", "session"]) {
+  pgbouncerTest(`a source hands the only session of a pool in ${pool_mode} mode on to its sink`, async () => {
+    using db = onPostgres();
+    await using pooler = await startPgBouncer(sharedPostgres(), { pool_mode, default_pool_size: 1 });
+    const url = pooler.via(db.address.url),
+      query = "select n, n / 4.0 as part, now() as t from generate_series(1, 20000) n";
+    await db.run([{ ...source(query), url }, { kind: "sink", type: "db", url, table: "t" }]);
+    assert.deepEqual(await db.read("select count(distinct n) as n from t where part * 4 = n"), ['{"n":20000}']);
+  });
+}
+
 pgbouncerTest("a pool that has no session left is an outage", async () => {
   await using pooler = await startPgBouncer(sharedPostgres(), { default_pool_size: 1, query_wait_timeout: 0.3 });
   const url = pooler.via(sharedPostgres().url());
   await using holder = await connect({ url });
   await using waiter = await connect({ url });
   await waiter.json("select 1");
-  const refused = { outage: true, message: /query_wait_timeout/ };
+  const refused = { outage: true, message: /query_wait_timeout.*no session to give/ };
   await holder.database.transaction(() => assert.rejects(waiter.json("select 1"), refused));
   assert.equal(await waiter.json("select 1 as v"), `[{"v":1}]`);
 });

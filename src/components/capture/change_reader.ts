@@ -1,6 +1,7 @@
 import { ByteWriter } from "../../bytes/bytes.ts";
 import type { Lsn } from "../../sql/postgres/replication/lsn.ts";
 import { parseMessage, type RowMessage } from "../../sql/postgres/replication/pgoutput.ts";
+import { ChangeMetadata } from "../../sql/source_types.ts";
 import type { CapturedEvent, Position } from "./journal.ts";
 import { type PendingChange, settle } from "./pending_changes.ts";
 import { Relations } from "./relations.ts";
@@ -112,12 +113,12 @@ export class ChangeReader {
     await settle(this.capture, changes);
     let next = out.at = 0;
     for (const { end, position } of cuts) {
-      const start = out.at;
+      const start = out.at, metadata = new ChangeMetadata();
       for (; next < end; next++) {
         const { change, relation: { format }, commit, isInSnapshot } = changes[next];
-        if (!isInSnapshot && format.fires(change)) format.write(out, change, commit);
+        if (!isInSnapshot && format.fires(change)) format.write(out, change, commit, metadata);
       }
-      if (out.at > start) events.push({ records: out.bytes.subarray(start, out.at), position });
+      if (out.at > start) events.push({ records: out.bytes.subarray(start, out.at), metadata, position });
     }
     return events;
   }

@@ -3,6 +3,7 @@ import { Refusal, type TriggerContext } from "../../contracts/trigger.ts";
 import { fromBytes, toBytes } from "../../data/codec.ts";
 import type { Lsn } from "../../sql/postgres/replication/lsn.ts";
 import type { Cell } from "../../sql/postgres/replication/pgoutput.ts";
+import type { ChangeMetadata } from "../../sql/source_types.ts";
 import { sleep } from "../../util/clock.ts";
 import { keyOfSlot } from "./options.ts";
 
@@ -16,6 +17,8 @@ export interface Position {
   partial?: { lsn: Lsn; count: number };
   /** The last event emptied a table, and may not be through the flow yet. */
   isAfterTruncate?: boolean;
+  /** There was no slot, so one that is found from now on was made by this store. */
+  isMakingSlot?: boolean;
 }
 
 /** The rows of a snapshot that were read as they stood at `lsn`: those behind the part before, up to a key or the end. */
@@ -45,6 +48,7 @@ export interface Tables {
 /** An event, and what holds once it is stored. */
 export interface CapturedEvent {
   records: Uint8Array;
+  metadata?: ChangeMetadata;
   position: Position;
   tables?: Tables;
 }
@@ -85,8 +89,8 @@ export class Journal {
   }
 
   get position(): Position {
-    const { lsn, partial, isAfterTruncate } = this.#head;
-    return { lsn, partial, isAfterTruncate };
+    const { lsn, partial, isAfterTruncate, isMakingSlot } = this.#head;
+    return { lsn, partial, isAfterTruncate, isMakingSlot };
   }
 
   get reader(): string {
@@ -107,7 +111,14 @@ export class Journal {
     for (let done = 0, size = events.length; done < events.length;) {
       const checks = this.#checks(), group = events.slice(done, done + size);
       const results = await Promise.allSettled(
-        group.map((event) => submit({ records: event.records, checks, writes: this.#writesOf(event) })),
+        group.map((event) =>
+          submit({
+            records: event.records,
+            metadata: event.metadata?.toString(),
+            checks,
+            writes: this.#writesOf(event),
+          })
+        ),
       );
       const refused = results.findIndex(({ status }) => status === "rejected");
       const stored = refused < 0 ? group : group.slice(0, refused),
@@ -120,7 +131,7 @@ export class Journal {
     }
   }
 
-  /** Only the changes of one row wait for each other, so a `truncated` goes through the flow alone. */
+  /** A `truncated` goes through the flow alone, since it concerns every row and may take a branch of its own. */
   async appendTruncation(event: CapturedEvent): Promise<void> {
     await this.#drain();
     await this.append([{ ...event, position: { ...event.position, isAfterTruncate: true } }]);

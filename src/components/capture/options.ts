@@ -32,6 +32,10 @@ export const OPTIONS = {
       if (/^[a-z0-9_]+$/.test(name) && name.length <= NAME_BYTES) return name;
       throw new SoharaError(`the name of a slot has up to ${NAME_BYTES} lower-case letters, digits and underscores`);
     }),
+  adopt_slot: opt.flag("Read a slot that this data folder did not make, whose other reader then loses changes.")
+    .default(false),
+  order: opt.choice(["commit", "row"], "Which changes wait behind one that must wait: all, or just those of its row.")
+    .default("commit"),
   if_lost: opt.choice(["stop", "start_over"], "What to do if changes can no longer be read, as when the slot is gone.")
     .default("stop"),
 };

@@ -34,7 +34,7 @@ export default defineTrigger({
       throw new SoharaError('"snapshot" would do nothing, as it fires "created". Remove it, or add that to "events"');
     }
   },
-  admits: () => ({ orderBy: { source: "[table, key ?? old ?? new]" }, keepsSequence: true }),
+  admits: ({ order }) => ({ orderBy: { source: "[table, key ?? old ?? new]" }, keepsSequence: order === "commit" }),
   claims(options, site) {
     const slot = slotOf(options, site);
     return new Map([[`postgres slot ${slot}`, `the slot "${slot}"`]]);

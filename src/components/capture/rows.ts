@@ -2,9 +2,11 @@ import { ByteWriter } from "../../bytes/bytes.ts";
 import { writeJson } from "../../data/json_write.ts";
 import type { Fields } from "../../data/value.ts";
 import { differsIn } from "../../messaging/change_filter.ts";
+import { NESTED } from "../../sql/kinds.ts";
 import type { Lsn } from "../../sql/postgres/replication/lsn.ts";
-import type { Parser } from "../../sql/postgres/replication/parsers.ts";
+import type { ColumnReader } from "../../sql/postgres/replication/parsers.ts";
 import type { Cell, RowMessage } from "../../sql/postgres/replication/pgoutput.ts";
+import { type ChangeMetadata, type JsonNulls, spellTypes } from "../../sql/source_types.ts";
 import { type CaptureOptions, type ChangeKind, EVENTS } from "./options.ts";
 
 /** An event has one transaction, or as much of a larger one or of a snapshot as stays within these. */
@@ -38,7 +40,7 @@ export function commitAt(lsn: Lsn, time?: number): Commit {
 export interface Layout {
   table: string;
   names: string[];
-  parsers: Parser[];
+  parsers: ColumnReader[];
   /** The places of the key's columns. There are none if the table has no key. */
   key: number[];
   /** The places of the columns that an old row has, if it lacks others. */
@@ -47,6 +49,8 @@ export interface Layout {
 
 /** Makes records of the rows of one table, for as long as its columns stay as they are. */
 export class RowFormat {
+  readonly #types: string;
+  readonly #jsonColumns: number[];
   readonly #all: number[];
   /** The parts of a record that are the same for every row. */
   readonly #heads: Record<string, ByteWriter>;
@@ -55,7 +59,9 @@ export class RowFormat {
 
   constructor(readonly layout: Layout, readonly options: Pick<CaptureOptions, "events" | "fields">) {
     const { names, table } = layout, json = JSON.stringify;
+    this.#types = spellTypes(table, names.map((name, at) => ({ name, kinds: layout.parsers[at].kinds })));
     this.#all = [...names.keys()];
+    this.#jsonColumns = this.#all.filter((at) => layout.parsers[at].kinds === NESTED);
     this.#heads = Object.fromEntries(EVENTS.map((kind) => [kind, encoded(headOf(kind, table))]));
     this.#labels = names.map((name) => encoded(`,${json(name)}:`));
     this.#allChanged = encoded(`,"changed":${json(names)}`);
@@ -89,8 +95,9 @@ export class RowFormat {
   }
 
   /** Writes the record as a line in the stored form. Building it as a value first would cost more than all else. */
-  write(out: ByteWriter, change: RowChange, commit: Commit): void {
-    const { key, identity } = this.layout, { kind, old, new: now } = change;
+  write(out: ByteWriter, change: RowChange, commit: Commit, metadata: ChangeMetadata): void {
+    const { key, identity, table } = this.layout, { kind, old, new: now } = change;
+    metadata.add(table, this.#types, this.#jsonNullsOf(change));
     copy(this.#heads[kind], out);
     this.#writeRow(out, key.length > 0 ? now ?? old : undefined, key);
     out.text(',"old":');
@@ -105,6 +112,14 @@ export class RowFormat {
     out.text(commit.suffix);
   }
 
+  #jsonNullsOf(change: RowChange): JsonNulls | undefined {
+    if (this.#jsonColumns.length === 0) return undefined;
+    const [old, now] = [change.old, change.new].map((cells) =>
+      this.#jsonColumns.filter((at) => cells?.[at]?.trim() === "null").map((at) => this.layout.names[at])
+    );
+    return old.length + now.length > 0 ? { old, new: now } : undefined;
+  }
+
   #writeRow(out: ByteWriter, cells: Cell[] | undefined, columns: number[]): void {
     if (!cells) return out.text("null");
     const { parsers } = this.layout, start = out.at;
@@ -112,7 +127,7 @@ export class RowFormat {
       const cell = cells[at];
       if (cell === undefined) continue;
       copy(this.#labels[at], out);
-      writeJson(out, cell === null ? null : parsers[at](cell), true);
+      writeJson(out, cell === null ? null : parsers[at].parse(cell), true);
     }
     // The comma of the first label becomes the opening brace.
     if (out.at === start) out.byte(COMMA);
@@ -122,7 +137,7 @@ export class RowFormat {
 
   #valuesOf(cells: Cell[]): Fields {
     const { names, parsers } = this.layout;
-    return new Map(cells.map((cell, at) => [names[at], typeof cell === "string" ? parsers[at](cell) : null]));
+    return new Map(cells.map((cell, at) => [names[at], typeof cell === "string" ? parsers[at].parse(cell) : null]));
   }
 }
 

@@ -66,6 +66,14 @@ export async function checkAndConnect(capture: Capture): Promise<CaptureConnecti
 export async function prepareSlot(capture: Capture, replication: CaptureConnection): Promise<void> {
   const { options, needs, server, journal, catalog, context: { log } } = capture, { slot: name } = needs;
   const slot = await findSlot(catalog, name, journal.reader), before = journal.tables;
+  if (slot && !before && !journal.position.isMakingSlot && !options.adopt_slot) {
+    throw new SoharaError(
+      `${catalog.place}: the slot "${name}" exists, but this data folder did not make it. To read it would take its ` +
+        "changes from the server that did. Give this trigger a `slot` of its own, or use that server's data folder. " +
+        "If that is gone for good, set `adopt_slot: true`",
+    );
+  }
+  if (!slot && !before) await journal.save({ ...journal.position, isMakingSlot: true });
   const loss = before && (lossOfSlot(slot, journal.position.lsn, await endOfLog(replication)) ?? lossOfTable(capture));
   if (loss) {
     const problem = `${catalog.place}: the slot "${name}" has missed changes, since ${loss}`;

@@ -1,11 +1,12 @@
 import { ByteWriter } from "../../bytes/bytes.ts";
-import { describeTables, type SourceTable } from "../../sql/postgres/replication/catalog.ts";
+import { describeTables, parentsFirst, type SourceTable } from "../../sql/postgres/replication/catalog.ts";
 import { CaptureConnection } from "../../sql/postgres/replication/connection.ts";
 import type { Lsn } from "../../sql/postgres/replication/lsn.ts";
 import { publishedColumns } from "../../sql/postgres/replication/requirements.ts";
 import { beginSnapshot } from "../../sql/postgres/replication/slots.ts";
 import { Reconnect } from "../../sql/postgres/replication/stream.ts";
 import { copyRows, lockUnchanged, parseCopyRow } from "../../sql/postgres/replication/table_reads.ts";
+import { ChangeMetadata } from "../../sql/source_types.ts";
 import { type CapturedEvent, type TableState, withTable } from "./journal.ts";
 import { commitAt, EVENT_BYTES, EVENT_ROWS, type RowChange, RowFormat, truncationOf } from "./rows.ts";
 import type { Observer } from "./session.ts";
@@ -18,7 +19,7 @@ import type { Capture } from "./setup.ts";
  */
 export async function readSnapshots(capture: Capture, observer: Observer): Promise<void> {
   const { options, context, journal, needs } = capture;
-  const unread = capture.tables.filter(({ oid }) => journal.tables!.states[oid].unread);
+  const unread = parentsFirst(capture.tables).filter(({ oid }) => journal.tables!.states[oid].unread);
   if (unread.length === 0) return;
   await using connection = await CaptureConnection.replicating(options.url, context.signal, journal.reader);
   const lsn = await beginSnapshot(connection);
@@ -60,15 +61,16 @@ async function readTable(
   let count = 0;
   for await (const lines of copyRows(connection, table, names, parts.at(-1)?.through)) {
     const events: CapturedEvent[] = [], out = new ByteWriter(EVENT_BYTES);
-    let start = 0;
+    let start = 0, metadata = new ChangeMetadata();
     lines.forEach((line, index) => {
       const row: RowChange = { kind: "created", new: parseCopyRow(line) };
-      format.write(out, row, commit);
+      format.write(out, row, commit, metadata);
       if ((index + 1) % EVENT_ROWS > 0 && index + 1 < lines.length) return;
       const tables = stateOf(
         canResume ? { key, parts: [...parts, { lsn, through: format.keyOf(row) }] } : { unread: "again" },
       );
-      events.push({ records: out.bytes.subarray(start, start = out.at), position: journal.position, tables });
+      events.push({ records: out.bytes.subarray(start, start = out.at), metadata, position: journal.position, tables });
+      metadata = new ChangeMetadata();
     });
     await journal.append(events);
     observer.report(`${count += lines.length} rows into the snapshot of ${table.name}`);

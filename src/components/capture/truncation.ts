@@ -1,5 +1,5 @@
 import { ByteWriter } from "../../bytes/bytes.ts";
-import { emptiesTable, type SourceTable } from "../../sql/postgres/replication/catalog.ts";
+import { emptiesTable, parentsFirst, type SourceTable } from "../../sql/postgres/replication/catalog.ts";
 import { Reconnect } from "../../sql/postgres/replication/stream.ts";
 import { type Position, withTable } from "./journal.ts";
 import { type Commit, truncationOf } from "./rows.ts";
@@ -18,8 +18,9 @@ export async function storeTruncation(capture: Capture, truncation: Truncation, 
   const { journal, options, catalog, context: { log } } = capture, { oids, commit, xid } = truncation;
   const out = new ByteWriter();
   let tables = journal.tables!;
-  for (const [oid, [table]] of Map.groupBy(truncation.tables, ({ oid }) => oid)) {
-    const [firstPart] = tables.states[oid].parts;
+  // A copy with the same foreign keys can be emptied only in this order.
+  for (const table of parentsFirst(truncation.tables).reverse()) {
+    const { oid } = table, [firstPart] = tables.states[oid].parts;
     if (firstPart && commit.lsn < firstPart.lsn) continue;
     if (table.kind !== "p" || await emptiesTable(catalog, table, oids, xid)) {
       if (options.events.includes("truncated")) out.append(truncationOf(table.name, commit));

@@ -6,6 +6,8 @@ import { show } from "../../data/json_write.ts";
 import type { Value } from "../../data/value.ts";
 import { compile, type Compiled } from "../../expr/compile.ts";
 import { visitRows } from "../../expr/rows.ts";
+import { fieldPath } from "../../expr/syntax.ts";
+import { sourceColumns, withSourceColumns } from "../../sql/source_types.ts";
 import { RecordError } from "../../util/errors.ts";
 
 /** What the records of a batch are to write and to delete. Rows are numbered as in that batch. */
@@ -14,6 +16,8 @@ export interface SelectedRows {
   deletes: Batch;
   /** The records that are in neither, since an expression failed. */
   rejects: Map<number, RecordError>;
+  /** For the changes of a database: the columns of their table's key. */
+  sourceKey: string[];
 }
 
 /** Applies the sink's options `delete` and `row`. */
@@ -39,13 +43,17 @@ export class RowSelector {
       read: (field, wasPresent) => out.read(field, wasPresent),
     };
     const partition = this.#delete?.partition(input, report), none = Batch.of([], input.lineage);
-    const rowsOf = (records: Batch) => this.#row ? objectsFrom(this.#row, records, report) : records;
+    const columns = this.#row && sourceColumns(input, fieldPath(this.#row.node)?.[0] === "old" ? "old" : "new");
+    const rowsOf = (records: Batch) =>
+      this.#row ? withSourceColumns(objectsFrom(this.#row, records, report), columns!) : records;
+    const key = columns?.size ? input.column("key").value(input.rows[0]) : null;
     const writes = partition?.unmatched() ?? input, deletes = partition?.matched ?? none;
     return {
       // The columns of a file that only deletes must not shape the table.
       writes: writes.size === 0 && input.size > 0 ? none : rowsOf(writes),
       deletes: deletes.size === 0 ? none : rowsOf(deletes),
       rejects,
+      sourceKey: key instanceof Map ? [...key.keys()] : [],
     };
   }
 }
@@ -54,7 +62,12 @@ function objectsFrom(expression: Compiled, records: Batch, report: Report): Batc
   const evaluate = expression.bind(records, report), objects = new Array<Value>(records.backing.rowCount).fill(null);
   const { rows } = visitRows(records, report, (row) => {
     const value = objects[row] = evaluate(row);
-    if (!(value instanceof Map)) throw new RecordError(`\`row\` must give an object, but gives ${show(value)}`);
+    if (value instanceof Map) return;
+    const isTruncation = records.column("event").value(row) === "truncated";
+    const fix = isTruncation
+      ? '. A truncation has no row; to empty the table, add `truncate: event == "truncated"`'
+      : "";
+    throw new RecordError(`\`row\` must give an object, but gives ${show(value)}${fix}`);
   });
   return Batch.of(objects, records.lineage).select(rows);
 }

@@ -5,11 +5,26 @@ import type { StepContext } from "../../contracts/context.ts";
 import { show } from "../../data/json_write.ts";
 import { didYouMean } from "../../util/suggest.ts";
 import type { Value } from "../../data/value.ts";
+import type { Dialect } from "../../sql/dialect.ts";
 import { DatabaseError } from "../../sql/errors.ts";
-import { BYTES, INTEGER, isPlain, kindAmongNumbers, kindOf, kindsIn, NESTED, NUMBERS, TEXTS } from "../../sql/kinds.ts";
+import {
+  BYTES,
+  INTEGER,
+  isPlain,
+  kindAmongNumbers,
+  kindOf,
+  kindsIn,
+  NESTED,
+  NOT_FINITE,
+  NUMBERS,
+  TEXTS,
+  withNotFinite,
+} from "../../sql/kinds.ts";
 import { declaredKinds } from "../../sql/rows.ts";
+import { spoolCursors } from "../../sql/spool.ts";
 import { quoted } from "../../sql/statement.ts";
 import { listOf } from "../../sql/table.ts";
+import { sleep, systemClock } from "../../util/clock.ts";
 import { fieldsOf, matchName } from "./fields.ts";
 
 /** The column of a field, if it has one. */
@@ -31,6 +46,16 @@ export interface ColumnMapping {
  */
 export type Widening = "within-family" | "any" | "any-once-created";
 
+interface Surroundings {
+  log: StepContext["log"];
+  dialect: Dialect;
+  /** The sink's options read fields of the record, so a step before it can't drop them. */
+  readsFields: boolean;
+}
+
+/** Between two tries for a table's lock, the statements that queued up behind the first get through. */
+const LOCK_PAUSE = 2000;
+
 const CHANGED_CONCURRENTLY = new Error("the table has changed");
 
 /**
@@ -42,31 +67,31 @@ export class SchemaEvolution {
   /** Columns of the widest type that are known to have a value, and so will keep that type. */
   readonly #filled = new Set<string>();
   #widening: Widening;
+  /** That of the latest `fit`. */
+  #signal?: AbortSignal;
 
-  constructor(
-    readonly table: Table,
-    readonly key: readonly string[],
-    widening: Widening,
-    readonly log: StepContext["log"],
-  ) {
+  constructor(readonly table: Table, widening: Widening, readonly surroundings: Surroundings) {
     this.#widening = widening;
   }
 
-  /** Gives nothing while there is neither a table nor the fields to make one from. */
-  fit(batch: Batch): Promise<ColumnMapping | undefined> {
-    return this.#fit(batch).catch((error) => error === CHANGED_CONCURRENTLY ? this.fit(batch) : Promise.reject(error));
+  /** Gives nothing while there is neither a table nor the fields to make one from. `key` is for a new table. */
+  fit(batch: Batch, key: readonly string[], signal: AbortSignal): Promise<ColumnMapping | undefined> {
+    this.#signal = signal;
+    return this.#fit(batch, key).catch((error) =>
+      error === CHANGED_CONCURRENTLY ? this.fit(batch, key, signal) : Promise.reject(error)
+    );
   }
 
   /** After `fit` has found a table: the fields that are for the columns of this key. Nothing is altered for them. */
   mapKey(batch: Batch, key: readonly string[]): Map<string, FieldMapping> {
     const fields = fieldsOf(batch).filter((field) => key.includes(this.#columnOf(field)?.name ?? ""));
-    return new Map(fields.map((field) => [field, this.#mapAsItIs(field)]));
+    return new Map(fields.map((field) => [field, this.#mapAsItIs(field, batch.column(field))]));
   }
 
-  async #fit(batch: Batch): Promise<ColumnMapping | undefined> {
+  async #fit(batch: Batch, key: readonly string[]): Promise<ColumnMapping | undefined> {
     const fields = fieldsOf(batch), byField = new Map<string, FieldMapping>();
     this.#schema = await this.table.describe();
-    if (!this.#schema) await this.#create(batch, fields.filter(isName));
+    if (!this.#schema) await this.#create(batch, fields.filter(isName), key);
     if (!this.#schema) return undefined;
     for (const field of fields) byField.set(field, await this.#mapField(batch, field));
     // A column may have been changed for a later field that differs only in letter case.
@@ -74,10 +99,10 @@ export class SchemaEvolution {
     return { schema: this.#schema, byField };
   }
 
-  async #create(batch: Batch, fields: string[]): Promise<void> {
+  async #create(batch: Batch, fields: string[], keyNames: readonly string[]): Promise<void> {
     const { table } = this;
     const groups = [...Map.groupBy(fields, (field) => table.truncatedName(field).toLowerCase()).values()];
-    const key = this.key.map((name) => matchName(name, groups.map(([first]) => first)));
+    const key = keyNames.map((name) => matchName(name, groups.map(([first]) => first)));
     if (groups.length === 0 || key.includes(undefined)) return;
     const definitions = groups.map((alike) =>
       this.#definition(
@@ -94,16 +119,14 @@ export class SchemaEvolution {
   }
 
   async #mapField(batch: Batch, field: string): Promise<FieldMapping> {
-    const column = batch.column(field), { sql, database } = this.table;
+    const column = batch.column(field);
     if (!isName(field)) {
       return { problemWith: () => `${JSON.stringify(field)} can't be the name of a column; rename it` };
     }
     let refusal: string | undefined;
     try {
       if (this.#schema!.isManaged && !this.#columnOf(field)) {
-        await this.#alter(() =>
-          database.query(`ALTER TABLE ${sql} ADD ${this.#definition(field, kindsOf(batch, column))}`)
-        );
+        await this.#alter(() => this.table.addColumn(this.#definition(field, kindsOf(batch, column))));
       }
       const target = this.#columnOf(field);
       if (target && (target.isGenerated || await this.#widen(target, batch, column))) return { target };
@@ -111,15 +134,20 @@ export class SchemaEvolution {
       if (!(error instanceof DatabaseError) || error.class !== "data") throw error;
       refusal = `The table could not be changed: ${error.message}`;
     }
-    return this.#mapAsItIs(field, refusal);
+    return this.#mapAsItIs(field, column, refusal);
   }
 
   /** `refusal` says why the table was not changed to fit the field. */
-  #mapAsItIs(field: string, refusal?: string): FieldMapping {
-    const { sql } = this.table, target = this.#columnOf(field), isRejected = target && this.#rejectTestFor(target);
+  #mapAsItIs(field: string, column: Column, refusal?: string): FieldMapping {
+    const { sql } = this.table,
+      target = this.#columnOf(field),
+      isRejected = target && this.#rejectTestFor(target, column);
     if (!target) {
       const hint = didYouMean(field, this.#schema!.columns.map(({ name }) => name));
-      const fix = refusal ?? "Add the column, or rename or drop the field with a `map` step";
+      const means = this.surroundings.readsFields
+        ? 'name the fields to write in `row`, as in `row: "{id: id, name: name}"`'
+        : "rename or drop the field with a `map` step";
+      const fix = refusal ?? `Add the column, or ${means}`;
       return { problemWith: () => `the table ${sql} has no column ${JSON.stringify(field)}.${hint} ${fix}` };
     }
     const fix = refusal ?? "Change the column's type, or convert the field with a `map` step";
@@ -142,9 +170,10 @@ export class SchemaEvolution {
       return true;
     }
     if (type.takesAll) return true;
-    const kinds = kindsIn(batch, column, classifierOf(type));
-    const family = [NUMBERS, TEXTS].find((each) => each & type.holds) ?? 0;
-    const admitted = this.#widening === "any" ? kinds : kinds & (type.holds | family),
+    const kinds = kindsIn(batch, column, classifierOf(type, column));
+    // A value of the type that its source declares is no stray word.
+    const expected = familyOf(type.holds) | familyOf(declaredKinds(column));
+    const admitted = this.#widening === "any" ? kinds : kinds & expected,
       wider = this.#typeFor(type.holds | admitted);
     if (wider !== type) await this.#retype(target, wider);
     return admitted === kinds;
@@ -164,24 +193,37 @@ export class SchemaEvolution {
 
   async #retype(target: TableColumn, type: ColumnType): Promise<void> {
     await this.#alter(() => this.table.retype(target, type));
-    this.log("debug", `the column ${quoted(target.name)} is now ${type.name || "without a type"}`);
+    this.surroundings.log("debug", `the column ${quoted(target.name)} is now ${type.name || "without a type"}`);
   }
 
   /** If it fails because another sink has changed the table meanwhile, `fit` starts over. */
   async #alter(change: () => Promise<unknown>): Promise<void> {
-    const before = JSON.stringify(this.#schema);
-    try {
-      await change();
-    } catch (error) {
-      throw JSON.stringify(await this.table.describe()) === before ? error : CHANGED_CONCURRENTLY;
+    const before = JSON.stringify(this.#schema), { log, dialect } = this.surroundings, signal = this.#signal;
+    for (let waits = 0;;) {
+      try {
+        await change();
+        break;
+      } catch (error) {
+        if (JSON.stringify(await this.table.describe()) !== before) throw CHANGED_CONCURRENTLY;
+        if (!(error instanceof DatabaseError) || error.category !== "conflict") throw error;
+      }
+      // The lock may be that of the flow's own source, which can spell the server's name in another way.
+      if (await spoolCursors(dialect.name)) continue;
+      if (waits++ === 0) {
+        log(
+          "warn",
+          `the table ${this.table.sql} must be altered to fit the records, which wait until the transactions that use it have ended`,
+        );
+      }
+      await sleep(systemClock, LOCK_PAUSE, signal);
     }
     this.#schema = await this.table.describe();
   }
 
-  #rejectTestFor(target: TableColumn): ((value: Value) => boolean) | undefined {
+  #rejectTestFor(target: TableColumn, column: Column): ((value: Value) => boolean) | undefined {
     const type = this.#typeOf(target);
     if (!type) return this.table.lossTestFor?.(target);
-    const classify = classifierOf(type);
+    const classify = classifierOf(type, column);
     return type.takesAll ? undefined : (value) => (classify(value) & ~type.holds) !== 0;
   }
 
@@ -214,9 +256,13 @@ function isName(field: string): boolean {
 /** What a new column must hold. */
 function kindsOf(batch: Batch, column: Column): Kinds {
   const declared = declaredKinds(column);
-  return declared & (BYTES | NESTED) ? declared : declared | kindsIn(batch, column, kindOf);
+  return declared & (BYTES | NESTED) ? declared : declared | kindsIn(batch, column, withNotFinite(kindOf, declared));
 }
 
-function classifierOf({ holds }: ColumnType): (value: Value) => Kinds {
-  return holds & INTEGER ? kindAmongNumbers : kindOf;
+function classifierOf({ holds }: ColumnType, column: Column): (value: Value) => Kinds {
+  return withNotFinite(holds & INTEGER ? kindAmongNumbers : kindOf, declaredKinds(column));
+}
+
+function familyOf(kinds: Kinds): Kinds {
+  return kinds | ([NUMBERS | NOT_FINITE, TEXTS].find((family) => family & kinds) ?? 0);
 }

@@ -1,89 +1,102 @@
 import type { Address, Session, Table } from "../../contracts/database.ts";
-import type { CallsOut } from "../../contracts/capabilities.ts";
-import { type Batch, BATCH_ROWS } from "../../data/batch.ts";
+import type { Batch } from "../../data/batch.ts";
 import type { StepContext } from "../../contracts/context.ts";
-import { RecordError, SoharaError } from "../../util/errors.ts";
-import type { Expression } from "../../contracts/options.ts";
+import { RecordError } from "../../util/errors.ts";
+import type { Expression, Template } from "../../contracts/options.ts";
 import type { StateChange } from "../../messaging/shared_state.ts";
-import type { Operator } from "../../contracts/step.ts";
 import type { Output } from "../../contracts/output.ts";
 import { DatabaseError } from "../../sql/errors.ts";
-import { databasesOf, dialectOf } from "../../sql/mod.ts";
+import { dialectOf } from "../../sql/mod.ts";
 import { namesOf } from "../../sql/table.ts";
 import { ChangeTracker } from "./change_tracker.ts";
 import { fieldsOf, keyAmong, matchName } from "./fields.ts";
 import { type ColumnMapping, SchemaEvolution, type Widening } from "./schema_evolution.ts";
 import { lacksKey, type Write } from "./mapped_rows.ts";
 import { ChangeOutbox } from "./outbox.ts";
-import { type ErrorHandler, failRecords, stopOnBadStatement } from "./query.ts";
+import type { ErrorHandler } from "./query.ts";
 import { RowSelector, type SelectedRows } from "./row_selector.ts";
 import { UpdateCondition } from "./update_condition.ts";
 import { WritePlan } from "./write_plan.ts";
 
-interface Options extends Address {
-  table: string;
+export interface SinkOptions extends Address {
+  table: Template;
   upsert: boolean;
   update_if?: Expression;
   delete?: Expression;
+  truncate?: Expression;
   row?: Expression;
   key: string[];
   changes: boolean;
+}
+
+/** What differs between a run and a server. */
+export interface WritePolicy {
+  readonly errorOf: ErrorHandler;
+  readonly widening: Widening;
+  /** Whether an earlier try, or a process that died before its checkpoint, may have written some of the records. */
+  mayBeWritten(batch: Batch): boolean;
+  /** A write has failed in a way that leaves open whether it committed. */
+  noteWriteInDoubt?(): void;
 }
 
 /**
  * Writes each batch in one transaction, which has committed before the batch goes on. If the database refuses it, the
  * batch is bisected to find the records at fault.
  */
-abstract class TableWriter implements Operator, CallsOut {
-  readonly calls = { concurrency: BATCH_ROWS };
-  protected table!: Table;
-  protected abstract readonly errorOf: ErrorHandler;
-  /** Not set if the rows are to be discarded. */
-  #evolution?: SchemaEvolution;
-  #outbox?: ChangeOutbox;
-  #tracker?: ChangeTracker;
+export class TableWriter {
+  readonly #evolution: SchemaEvolution;
+  readonly #outbox?: ChangeOutbox;
+  readonly #tracker?: ChangeTracker;
   readonly #selector: RowSelector;
   readonly #condition?: UpdateCondition;
 
-  constructor(readonly options: Options, readonly context: StepContext) {
+  /** `name` is that of the table, as the flow spells it. */
+  constructor(
+    readonly table: Table,
+    name: string,
+    readonly options: SinkOptions,
+    readonly policy: WritePolicy,
+    context: StepContext,
+  ) {
     this.#selector = new RowSelector(options, context.scope);
     this.#condition = options.update_if && new UpdateCondition(options.update_if, context.scope);
-  }
-
-  abstract open(): Promise<void>;
-
-  /** Whether an earlier try, or a process that died before its checkpoint, may have written some of the records. */
-  protected abstract mayBeWritten(batch: Batch): boolean;
-
-  /** A write has failed in a way that leaves open whether it committed. */
-  protected noteWriteInDoubt?(): void;
-
-  protected async openTable(widening: Widening): Promise<void> {
-    const { options, context } = this, table = await databasesOf(context.host).openTable(options, options.table);
-    if (!table) return context.log("info", `a dry run writes no rows to the table "${options.table}"`);
-    this.table = table;
-    this.#evolution = new SchemaEvolution(table, options.key, widening, context.log);
+    this.#evolution = new SchemaEvolution(table, policy.widening, {
+      log: context.log,
+      dialect: dialectOf(options),
+      readsFields: !!(options.delete ?? options.truncate ?? options.row) || name !== options.table.parts[0],
+    });
     if (!options.changes) return;
-    this.#outbox = new ChangeOutbox(table, options.table, context);
-    this.#tracker = new ChangeTracker(table, options.table, context.host);
+    this.#outbox = new ChangeOutbox(table, name, context);
+    this.#tracker = new ChangeTracker(table, name, context.host);
   }
 
-  async process(input: Batch, out: Output): Promise<void> {
-    if (!this.#evolution) return;
+  /** `TRUNCATE` would need further rights, wait for every reader, and be refused for any foreign key to the table. */
+  async truncate(records: Batch, out: Output): Promise<void> {
+    const { table } = this;
+    try {
+      await out.attempt(async (signal) => {
+        if (!await table.describe()) return;
+        await table.transaction((session) => session.query(`DELETE FROM ${table.sql}`, [], signal), signal, false);
+      });
+    } catch (error) {
+      this.#failAll(records, this.policy.errorOf(error), out);
+    }
+  }
+
+  async write(input: Batch, out: Output): Promise<void> {
     if (fieldsOf(input).length === 0 && input.size === 0) return;
     const selected = this.#selector.select(input, out);
     let plan: WritePlan | RecordError;
     try {
-      plan = await out.attempt(() => this.#prepare(selected));
+      plan = await out.attempt((signal) => this.#prepare(selected, signal));
     } catch (error) {
-      return this.#failAll(input, this.errorOf(error), out);
+      return this.#failAll(input, this.policy.errorOf(error), out);
     }
     // Where there is no table, there is no row to delete, so only the other records fail.
     const refused = plan instanceof WritePlan
       ? plan.rejects()
       : Array.from(selected.writes.rows, (row) => [row, plan] as const);
     const rejects = new Map([...selected.rejects, ...refused].sort(([a], [b]) => a - b));
-    // A failure that ends the run is reported last, since no work is attempted after it.
     const [end = Infinity] = out.isStrict ? rejects.keys() : [];
     const rest = rejects.size ? input.where((row) => row < end && !rejects.has(row)) : input;
     if (plan instanceof WritePlan) await this.#write(plan, rest, out);
@@ -92,17 +105,18 @@ abstract class TableWriter implements Operator, CallsOut {
 
   async close(): Promise<void> {
     await this.#outbox?.close();
-    await this.table?.database.close();
   }
 
   /** Gives the reason instead, if there is no table and these records can't make one. */
-  async #prepare(selected: SelectedRows): Promise<WritePlan | RecordError> {
-    const { upsert, changes, key: givenKey } = this.options, { table } = this, evolution = this.#evolution!;
+  async #prepare(selected: SelectedRows, signal: AbortSignal): Promise<WritePlan | RecordError> {
+    const { upsert, changes, key: givenKey } = this.options, { table } = this, evolution = this.#evolution;
     const byKey = upsert ? "upsert" : this.options.delete && "delete";
-    if (byKey && givenKey.length === 0 && !(await table.describe())?.primaryKey.length) {
-      throw new SoharaError(`\`${byKey}\` needs \`key\`, since there is no table ${table.sql} with a primary key`);
+    const newKey = givenKey.length > 0 || !byKey ? givenKey : selected.sourceKey;
+    if (byKey && givenKey.length === 0 && ((await table.describe())?.primaryKey ?? newKey).length === 0) {
+      const problem = `\`${byKey}\` needs \`key\`, since there is no table ${table.sql} with a primary key`;
+      throw new DatabaseError(problem, "statement");
     }
-    const mapping = await evolution.fit(selected.writes);
+    const mapping = await evolution.fit(selected.writes, newKey, signal);
     if (!mapping && this.#selector.onlyDeletes) {
       throw new DatabaseError(`there is no table ${table.sql} to delete from`, "statement");
     }
@@ -131,7 +145,12 @@ abstract class TableWriter implements Operator, CallsOut {
   }
 
   /** Tells whether the rows that follow are still to be written. */
-  async #write(plan: WritePlan, part: Batch, out: Output, mayBeWritten = this.mayBeWritten(part)): Promise<boolean> {
+  async #write(
+    plan: WritePlan,
+    part: Batch,
+    out: Output,
+    mayBeWritten = this.policy.mayBeWritten(part),
+  ): Promise<boolean> {
     if (part.size === 0) return true;
     let tries = 0;
     try {
@@ -150,8 +169,8 @@ abstract class TableWriter implements Operator, CallsOut {
       if (recorded) await this.#outbox!.send(recorded);
       return true;
     } catch (cause) {
-      const error = this.errorOf(this.#withAdvice(cause, plan));
-      if (!isOfSomeRecords(error)) this.noteWriteInDoubt?.();
+      const error = this.policy.errorOf(this.#withAdvice(cause, plan));
+      if (!isOfSomeRecords(error)) this.policy.noteWriteInDoubt?.();
       if (part.size === 1 || !isOfSomeRecords(error)) {
         this.#failAll(part, error, out);
         return !out.isStrict;
@@ -206,41 +225,6 @@ abstract class TableWriter implements Operator, CallsOut {
     // With no record to fail, a table that could not be made must still be reported.
     if (batch.size === 0 && out.isStrict && error instanceof DatabaseError) throw error;
     for (const row of batch.rows) out.fail(batch, row, error);
-  }
-}
-
-/** On input that ends, the types of a new table follow all the records, and a bad statement ends the run. */
-export class BoundedTableWriter extends TableWriter {
-  protected readonly errorOf = stopOnBadStatement;
-
-  async open(): Promise<void> {
-    // The table may have been created before the run stopped.
-    await this.openTable(this.context.state.isRestored ? "any" : "any-once-created");
-    await this.table?.database.prepareToWrite?.();
-  }
-
-  protected mayBeWritten(): boolean {
-    return this.context.state.isRestored;
-  }
-}
-
-/** It does not wait for a locked file as it opens, since records can wait in the step's backlog. */
-export class StreamingTableWriter extends TableWriter {
-  protected readonly errorOf = failRecords;
-  /** Records from before this time may have been written by a try that never learned so. */
-  #inDoubtUntil = 0;
-
-  async open(): Promise<void> {
-    await this.openTable("within-family");
-    this.noteWriteInDoubt();
-  }
-
-  protected mayBeWritten(batch: Batch): boolean {
-    return batch.rows.some((row) => batch.lineage(row).timestamp <= this.#inDoubtUntil);
-  }
-
-  protected override noteWriteInDoubt(): void {
-    this.#inDoubtUntil = this.context.host.clock.now();
   }
 }
 

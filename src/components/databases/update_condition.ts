@@ -19,11 +19,16 @@ import { keyText } from "./write_order.ts";
 
 export function checkUpdateCondition(source: string, names: Names): void {
   checkCondition(source, names);
-  const [stray] = pathsIn(parse(source, names)).find(([name]) => name && name !== "old" && name !== "new") ?? [];
+  const [stray, member] = pathsIn(parse(source, names)).find(([name]) => name && name !== "old" && name !== "new") ??
+    [];
   if (stray === undefined) return;
-  throw new SoharaError(
-    `\`update_if\` compares the table's row \`old\` with the record \`new\`. Write new.${stray} or old.${stray}`,
-  );
+  // SQL calls the record `excluded`, and the row by its table's name.
+  const fix = member === undefined
+    ? `new.${stray} or old.${stray}`
+    : /^excluded$/i.test(String(stray))
+    ? `new.${member}`
+    : `old.${member}, or old.${stray}.${member} for a part of a JSON column`;
+  throw new SoharaError(`\`update_if\` compares the table's row \`old\` with the record \`new\`. Write ${fix}`);
 }
 
 /**

@@ -55,12 +55,17 @@ export async function describe(
     // Only MariaDB shows the width in which integers are printed. It means something only for a boolean.
     return { name, type: type.replace(/(?<=int)\((?!1\))\d+\)/, ""), hasDefault, isGenerated };
   });
-  const refersToItself = lines.some((line) =>
-    /^ +CONSTRAINT /.test(line) && line.includes(`REFERENCES ${quoted(name)} (`)
-  );
+  const foreignKeys = lines.filter((line) => /^ +CONSTRAINT .* FOREIGN KEY /.test(line));
+  const refersToItself = foreignKeys.some((line) => line.includes(`REFERENCES ${quoted(name)} (`));
   return {
     definition,
-    schema: { columns, primaryKey: primaryKey.includes(null) ? [] : primaryKey as string[], isManaged, refersToItself },
+    schema: {
+      columns,
+      primaryKey: primaryKey.includes(null) ? [] : primaryKey as string[],
+      isManaged,
+      hasForeignKeys: foreignKeys.length > 0,
+      refersToItself,
+    },
     uniqueIndexes,
     autoIncrement,
     checked,

@@ -3,6 +3,7 @@ import type { Chunk, Database, Params, Rows, Session } from "../../contracts/dat
 import { Mutex } from "../../util/mutex.ts";
 import { DatabaseError, type ErrorCategory } from "../errors.ts";
 import { chunkOf } from "../rows.ts";
+import { spoolable } from "../spool.ts";
 import { Statements } from "../statement.ts";
 import { connect } from "./connect.ts";
 import { Connection, type Request, type Result } from "./connection.ts";
@@ -117,7 +118,11 @@ export class MysqlDatabase implements Database {
     return this.withSession((session) => session.query(sql, params, signal));
   }
 
-  async *cursor(sql: string, params: Params, signal?: AbortSignal): AsyncGenerator<Chunk, void> {
+  cursor(sql: string, params: Params, signal?: AbortSignal): AsyncGenerator<Chunk, void> {
+    return spoolable(this.address.place, this.#cursor(sql, params, signal));
+  }
+
+  async *#cursor(sql: string, params: Params, signal?: AbortSignal): AsyncGenerator<Chunk, void> {
     const { promise: isDone, resolve: finish } = Promise.withResolvers<void>();
     try {
       const session = await new Promise<MysqlSession>((resolve, reject) =>

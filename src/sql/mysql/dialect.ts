@@ -1,9 +1,11 @@
 import { type Dialect, tokenPattern } from "../dialect.ts";
+import { parseUrl } from "./url.ts";
 
 export const mysql: Dialect = {
   name: "MySQL",
   schemes: ["mysql", "mariadb"],
   exampleUrl: "mysql://user:password@host:3306/name",
+  checkUrl: parseUrl,
   tokens: tokenPattern(
     /'(?:[^'\\]|\\.)*'/,
     /"(?:[^"\\]|\\.)*"/,

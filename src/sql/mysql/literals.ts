@@ -21,8 +21,10 @@ export type LiteralWriter = (row: number, out: ByteWriter) => void;
 type Speller = (value: Value) => string | undefined;
 
 export const IS_TEXT: RegExp = /^(\w*char|\w*text|set)\b/;
-const IS_INTEGER = /^(\w*int|bit|year)\b(?<!point)/;
+const IS_INTEGER = /^(\w*int|bit)\b(?<!point)/;
 const IS_BYTES = /^(\w*binary|\w*blob|geom\w*|\w*point|\w*linestring|\w*polygon|vector)\b/;
+/** The server would read 1030 as 00:10:30. */
+const IS_DURATION = /^-?(\d+ )?\d+:\d\d(:\d\d(\.\d+)?)?$/;
 
 const QUOTE = 0x27, BACKSLASH = 0x5c;
 
@@ -127,6 +129,8 @@ function spellerFor(type: string): Speller {
   const places = Number(/\((\d)\)/.exec(type)?.[1] ?? 0);
   const fitsPlaces = (text: string) => (/:\d\d\.(\d*?)0*(?!\d)/.exec(text)?.[1].length ?? 0) <= places;
   if (IS_INTEGER.test(type)) return integerLiteral;
+  // The server would read 24 as 2024.
+  if (type.startsWith("year")) return (value) => /^(0|\d{4})$/.exec(wholeLiteral(value) ?? "")?.[0];
   if (IS_BYTES.test(type)) return bytesLiteral;
   // With an exponent, it would be read as a double.
   if (type.startsWith("decimal")) return ofNumber((number) => Decimal.of(number).text);
@@ -139,7 +143,7 @@ function spellerFor(type: string): Speller {
     const text = toText(value);
     // A number that is no member would be taken for the place of one.
     if (type.startsWith("enum") && /^\s*\d+\s*$/.test(text) && !type.includes(`'${text}'`)) return undefined;
-    return !type.startsWith("time") || fitsPlaces(text) ? textLiteral(text) : undefined;
+    return !type.startsWith("time") || (IS_DURATION.test(text) && fitsPlaces(text)) ? textLiteral(text) : undefined;
   };
 }
 

@@ -23,7 +23,7 @@ import {
   NUMBERS,
 } from "../kinds.ts";
 import { quoted } from "../statement.ts";
-import { MANAGED_COMMENT, splitTableName } from "../table.ts";
+import { LOCK_SECONDS, MANAGED_COMMENT, splitTableName } from "../table.ts";
 import { type Catalogued, describe, FIND_IN_ANY_CASE } from "./catalogue.ts";
 import { MysqlDatabase, type MysqlSession } from "./database.ts";
 import { mysql } from "./dialect.ts";
@@ -64,20 +64,22 @@ const RESPELLINGS: Record<string, (column: string) => string> = {
 };
 
 export class MysqlTable implements Table<MysqlSession> {
-  readonly database: MysqlDatabase;
   readonly types = TYPES;
   readonly #schema?: string;
   #name: string;
   #described?: Catalogued;
   #isMariaDb = false;
 
-  constructor(url: string, text: string) {
-    this.database = new MysqlDatabase(url, SETTINGS);
+  constructor(readonly url: string, text: string, readonly database: MysqlDatabase = new MysqlDatabase(url, SETTINGS)) {
     ({ schema: this.#schema, name: this.#name } = splitTableName(text));
   }
 
   get sql(): string {
     return this.siblingName(this.#name);
+  }
+
+  other(name: string): MysqlTable {
+    return new MysqlTable(this.url, name, this.database);
   }
 
   siblingName(name: string): string {
@@ -123,6 +125,10 @@ export class MysqlTable implements Table<MysqlSession> {
     await this.#run(`CREATE TABLE ${this.sql} (${definitions}) CHARSET = utf8mb4 COMMENT = '${MANAGED_COMMENT}'`);
   }
 
+  addColumn(definition: string): Promise<void> {
+    return this.#alter(`ADD ${definition}`);
+  }
+
   async retype({ name, type }: TableColumn, to: ColumnType): Promise<void> {
     const { primaryKey } = this.#described!.schema, column = quoted(name), { sql } = this;
     if (type === "double" && to.name === DECIMAL) {
@@ -130,7 +136,7 @@ export class MysqlTable implements Table<MysqlSession> {
       if (rows.length > 0) throw new DatabaseError(`${DECIMAL} can't hold the numbers that it has`, "values");
     }
     const definition = this.definitionOf(to, primaryKey.includes(name) ? primaryKey.length : 0);
-    await this.#run(`ALTER TABLE ${sql} MODIFY ${column} ${definition}`);
+    await this.#alter(`MODIFY ${column} ${definition}`);
     if (to.name !== "longtext" || !RESPELLINGS[type]) return;
     // Another writer may have added rows since, which are spelt as they should be.
     const isOld = `${column} REGEXP '^([01]|[-0-9]+[.][0-9]{${FREE_SCALE}}|[-0-9]{10} [:0-9]{8}[.][0-9]{6})$'`;
@@ -155,6 +161,17 @@ export class MysqlTable implements Table<MysqlSession> {
 
   #writer(session: MysqlSession, options: WriteOptions): RowWriter {
     return new RowWriter(session, this.sql, this.#described!, options);
+  }
+
+  #alter(action: string): Promise<void> {
+    return this.database.withSession(async (session) => {
+      await session.run({ sql: `SET lock_wait_timeout = ${LOCK_SECONDS}` });
+      try {
+        await session.run({ sql: `ALTER TABLE ${this.sql} ${action}` });
+      } finally {
+        await session.run({ sql: "SET lock_wait_timeout = DEFAULT" });
+      }
+    });
   }
 
   #run(sql: string): Promise<Rows> {

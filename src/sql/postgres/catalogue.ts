@@ -15,7 +15,8 @@ export const DESCRIBE = `
     has_column_privilege(c.oid, attnum, 'SELECT') AND has_column_privilege(c.oid, attnum, 'INSERT'),
     (SELECT description FROM pg_description WHERE (objoid, classoid, objsubid) = (c.oid, c.tableoid, 0)),
     relkind IN ('r', 'p'), relrowsecurity,
-    EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.oid AND confrelid = c.oid)
+    EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.oid AND confrelid = c.oid),
+    EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.oid AND contype = 'f')
   FROM pg_class c JOIN pg_attribute ON attrelid = c.oid AND attnum > 0 AND NOT attisdropped
   WHERE c.oid = (SELECT to_regclass($1)::oid)
   ORDER BY attnum`;
@@ -38,6 +39,7 @@ type Described = [
   isTable: boolean,
   hasRowSecurity: boolean,
   refersToItself: boolean,
+  hasForeignKeys: boolean,
 ];
 
 export interface Catalogued {
@@ -53,7 +55,8 @@ export interface Catalogued {
 
 /** From the result of `DESCRIBE`, which must have a row. */
 export function fromCatalogue(result: Value[][]): Catalogued {
-  const rows = result as Described[], [, , , , , , , , comment, isTable, hasRowSecurity, refersToItself] = rows[0];
+  const rows = result as Described[];
+  const [, , , , , , , , comment, isTable, hasRowSecurity, refersToItself, hasForeignKeys] = rows[0];
   const defaults = new Map<string, string | null>();
   for (const [name, type, , isGenerated, identity, , byDefault, mayCopy] of rows) {
     if (isTable && mayCopy && !isGenerated && !identity) {
@@ -65,6 +68,7 @@ export function fromCatalogue(result: Value[][]): Catalogued {
       columns: rows.map(([name, type, hasDefault, isGenerated]) => ({ name, type, hasDefault, isGenerated })),
       primaryKey: rows.filter((row) => row[5] !== null).sort((a, b) => a[5]! - b[5]!).map(([name]) => name),
       isManaged: comment?.includes(MANAGED_COMMENT) ?? false,
+      hasForeignKeys,
       refersToItself,
     },
     hasRowSecurity,

@@ -4,7 +4,14 @@ import postgres from "postgres";
 import { DatabaseError } from "../errors.ts";
 import { type Attempt, Driver, type DriverOptions } from "./driver.ts";
 import { isUnreachable, reasonForRefusal } from "./outages.ts";
-import { type ConnectionParameters, type Host, labelOf, parametersOf, placeOf } from "./parameters.ts";
+import {
+  type ConnectionParameters,
+  type Host,
+  labelOf,
+  parametersOf,
+  placeOf,
+  whyPassfileIsIgnored,
+} from "./parameters.ts";
 import type { Pooling } from "./pooling.ts";
 import { PINNED, settingsIn, statementFor } from "./settings.ts";
 import { tlsAttempts, tlsOptions } from "./tls.ts";
@@ -51,7 +58,8 @@ export async function connect(url: string, options: ConnectOptions = {}): Promis
     }
   }
   const each = [...reasons].map(([host, reason]) => hosts.length > 1 ? `${labelOf(host)}: ${reason}` : reason);
-  throw new DatabaseError(`no connection to ${placeOf(parameters)}: ${each.join("; ")}`, "outage");
+  const hint = each.some((reason) => /password/i.test(reason)) ? whyPassfileIsIgnored(parameters) : "";
+  throw new DatabaseError(`no connection to ${placeOf(parameters)}: ${each.join("; ")}${hint}`, "outage");
 }
 
 /** With TLS or without, as `sslmode` allows. What went wrong is added to `errors`. */

@@ -1,3 +1,4 @@
+import { spoolingIfStalled } from "../spool.ts";
 import { connect, type Connection, type ConnectOptions } from "./connect.ts";
 
 /** How the driver reports a query that was cancelled before it was sent. */
@@ -9,7 +10,7 @@ export class Connector {
   #current?: Connection;
   #opening?: Promise<Connection>;
 
-  constructor(readonly url: string, readonly options: ConnectOptions) {}
+  constructor(readonly url: string, readonly place: string, readonly options: ConnectOptions) {}
 
   /** Callers that wait get it in the order in which they asked. The signal ends only this caller's wait. */
   get(signal?: AbortSignal): Connection | Promise<Connection> {
@@ -24,7 +25,13 @@ export class Connector {
   }
 
   async #open(): Promise<Connection> {
-    return this.#current = await connect(this.url, { ...this.options, signal: this.#closing.signal });
+    const connecting = connect(this.url, { ...this.options, signal: this.#closing.signal });
+    return this.#current = await spoolingIfStalled(this.place, connecting);
+  }
+
+  /** Closes the connection once it is idle. The next statement opens another. */
+  retire(): void {
+    this.#current?.driver.retire();
   }
 
   async close(): Promise<void> {

@@ -5,6 +5,7 @@ import type { Chunk, Database, Params, ResultColumn, Rows, Session } from "../..
 import type { SoharaError } from "../../util/errors.ts";
 import type { Value } from "../../data/value.ts";
 import { chunkOf, CURSOR_ROWS, withDistinctNames } from "../rows.ts";
+import { spoolable, spoolingIfStalled } from "../spool.ts";
 import { type Statement, Statements } from "../statement.ts";
 import { CellBuffer } from "./cell_buffer.ts";
 import type { Connection } from "./connect.ts";
@@ -35,7 +36,9 @@ export class PostgresSession implements Session {
       // The driver prepares a statement again if its table has changed, but can't do so in a transaction.
       const prepare = !pooling && this instanceof PostgresDatabase;
       const pending = () => this.pending(client, sql, params, prepare).values();
-      const result = await (pooling ? afterSetUp(client, pooling, pending, signal) : pending().signal(signal));
+      const result = await (pooling
+        ? spoolingIfStalled(this.place, afterSetUp(client, pooling, pending, signal))
+        : pending().signal(signal));
       return { columns: columnsOf(result.columns), rows: result as unknown as Value[][] };
     } catch (error) {
       throw this.explain(error, channel);
@@ -71,12 +74,17 @@ export class PostgresDatabase extends PostgresSession implements Database {
   readonly #buffer: CellBuffer;
 
   constructor(url: string) {
-    const buffer = new CellBuffer();
-    super(new Connector(url, { types: { ...buffer.types, ...DRIVER_TYPES } }), placeOf(parametersOf(url)));
+    const buffer = new CellBuffer(), place = placeOf(parametersOf(url));
+    super(new Connector(url, place, { types: { ...buffer.types, ...DRIVER_TYPES } }), place);
     this.#buffer = buffer;
   }
 
-  async *cursor(sql: string, params: Params, signal?: AbortSignal): AsyncGenerator<Chunk, void> {
+  cursor(sql: string, params: Params, signal?: AbortSignal): AsyncGenerator<Chunk, void> {
+    // A pooler in session mode gets the session back only with the end of the connection.
+    return spoolable(this.place, this.#cursor(sql, params, signal), () => this.channels.retire());
+  }
+
+  async *#cursor(sql: string, params: Params, signal?: AbortSignal): AsyncGenerator<Chunk, void> {
     let connection: Connection | undefined;
     try {
       const { sql: client, pooling } = connection = await this.channels.get(signal);

@@ -1,10 +1,12 @@
 import { type Dialect, tokenPattern } from "../dialect.ts";
 import { quoted } from "../statement.ts";
+import { checkUrl } from "./parameters.ts";
 
 export const postgres: Dialect = {
   name: "PostgreSQL",
   schemes: ["postgres", "postgresql"],
   exampleUrl: "postgres://user:password@host:5432/name",
+  checkUrl,
   tokens: tokenPattern(
     /[Ee]'(?:[^'\\]|\\.|'')*'/,
     /(\$(?:[\p{L}_][\p{L}\p{N}_]*)?\$).*?\1/u,

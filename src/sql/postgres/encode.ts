@@ -3,6 +3,7 @@ import { ByteWriter, decodeText } from "../../bytes/bytes.ts";
 import { needleOf } from "../../data/column.ts";
 import { writeJson } from "../../data/json_write.ts";
 import { jsonFor, unquoted } from "../json.ts";
+import { jsonNullsOf } from "../rows.ts";
 
 /** Writes one cell, or nothing for null, and says whether it wrote one. */
 type CellWriter = (row: number, out: ByteWriter) => boolean;
@@ -15,12 +16,21 @@ const CHUNK_BYTES = 65_536;
 
 const TAB = 0x09, NEWLINE = 0x0a, RETURN = 0x0d, BACKSLASH = 0x5c;
 
+const IS_JSON = /^jsonb?$/;
+
+/** `json_to_recordset` would make SQL's null of JSON's. So each value of a column that has one is sent in an array. */
+export function isSentInArray({ target, column }: RowSet["cells"][number]): boolean {
+  return IS_JSON.test(target.type) && jsonNullsOf(column) !== undefined;
+}
+
 function writersOf({ batch, cells }: RowSet, isManaged: boolean, asJson: boolean): CellWriter[] {
-  return cells.map(({ target: { type }, column }): CellWriter => {
-    if (type === "json" || type === "jsonb") {
+  return cells.map((cell): CellWriter => {
+    const { target: { type }, column } = cell;
+    if (IS_JSON.test(type)) {
+      const isInArray = asJson && isSentInArray(cell);
       return (row, out) => {
         const json = jsonFor(column, row, isManaged);
-        if (json !== null) out.text(json);
+        if (json !== null) out.text(isInArray ? `[${json}]` : json);
         return json !== null;
       };
     }

@@ -1,7 +1,7 @@
 import postgres from "postgres";
 import { SoharaError } from "../../util/errors.ts";
 import { DatabaseError, type ErrorCategory } from "../errors.ts";
-import { isOutage, networkReason } from "./outages.ts";
+import { adviceOn, isOutage, networkReason } from "./outages.ts";
 
 /** By the start of the code: https://www.postgresql.org/docs/current/errcodes-appendix.html. */
 const CATEGORIES: [code: RegExp, category: ErrorCategory][] = [
@@ -21,6 +21,6 @@ export function explain(error: unknown, place: string): SoharaError {
   }
   const category = isOutage(error) ? "outage" : CATEGORIES.find(([code]) => code.test(error.code))?.[1] ?? "statement";
   const column = /^COPY .*?, line \d+, (column [^:]*)/.exec(error.where ?? "")?.[1];
-  const parts = [error.message + (column ? `, in ${column}` : ""), error.detail, error.hint];
+  const parts = [error.message + (column ? `, in ${column}` : ""), error.detail, error.hint, adviceOn(error.message)];
   return new DatabaseError(`${place}: ${parts.filter(Boolean).join(". ").replaceAll(".. ", ". ")}`, category);
 }

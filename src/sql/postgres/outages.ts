@@ -34,10 +34,16 @@ export function isUnreachable(error: unknown): boolean {
   return /^(connect|getaddrinfo)$/.test(syscall) || /^(CONNECT_TIMEOUT|CONNECTION_DESTROYED|ECONNREFUSED)$/.test(code);
 }
 
+/** PgBouncer names only the setting that ended the wait. */
+export function adviceOn(message: string): string | undefined {
+  if (message !== "query_wait_timeout") return undefined;
+  return "The pooler had no session to give. If its server is up, raise its pool size: in session mode each `db` step keeps one";
+}
+
 /** Why there is no connection, from an error that the server did not send. */
 export function networkReason({ code = "", message }: Failure): string {
   if (UNKNOWN_AUTHORITY.test(code)) return `${message}. Give \`sslrootcert\` the authority that signed the server's`;
-  return NETWORK_REASONS[code] ?? message;
+  return NETWORK_REASONS[code] ?? [message, adviceOn(message)].filter(Boolean).join(". ");
 }
 
 /** Why the attempts on one host failed. That it has no TLS is beside the point if it was also tried without. */

@@ -1,6 +1,6 @@
 // Reads a connection URL as libpq does: https://www.postgresql.org/docs/current/libpq-connect.html.
 
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { homedir, userInfo } from "node:os";
 import { unescape } from "node:querystring";
 import { unlessMissing } from "../../util/paths.ts";
@@ -114,6 +114,20 @@ export function parametersOf(url: string, env: Given = Deno.env.toObject()): Con
   return { ...values, hosts: hostsOf(values), user, dbname, sslmode };
 }
 
+/** Finds the mistakes that the URL has wherever it is used. */
+export function checkUrl(url: string): void {
+  for (const [name, value] of Object.entries(parseUrl(url))) {
+    checkName(name);
+    if (value && name in KEYWORDS) checked(name, value, (KEYWORDS as Record<string, Keyword>)[name]);
+  }
+}
+
+/** A further sentence for a message about the password, or nothing. */
+export function whyPassfileIsIgnored({ password, passfile = `${homedir()}/.pgpass` }: ConnectionParameters): string {
+  const isOpen = !password && Deno.build.os !== "windows" && existsSync(passfile) && statSync(passfile).mode & 0o077;
+  return isOpen ? `. ${passfile} is ignored, since others may read it. Run: chmod 600 ${passfile}` : "";
+}
+
 /** Names the servers and the database in messages. */
 export function placeOf({ hosts, dbname }: Pick<ConnectionParameters, "hosts" | "dbname">): string {
   return `PostgreSQL at ${hosts.map(labelOf).join(",")}/${dbname}`;
@@ -186,7 +200,8 @@ function variableOf(name: string): string {
 function checkName(name: string): void {
   const names = [...Object.keys(KEYWORDS), ...IGNORED, ...UNSUPPORTED];
   if (names.includes(name)) return;
-  const fix = didYouMean(name, names) || ` Leave it out, or give a server setting as options=-c%20${name}%3DVALUE`;
+  const setting = /^(current_?)?schema$/i.test(name) ? "search_path" : name;
+  const fix = didYouMean(name, names) || ` Leave it out, or give a server setting as options=-c%20${setting}%3DVALUE`;
   throw unusable(`there is no parameter ${JSON.stringify(name)}.${fix}`);
 }
 

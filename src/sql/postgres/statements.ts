@@ -4,6 +4,7 @@
 import type { RowSet, WriteOptions } from "../../contracts/database.ts";
 import { listOf, namesOf, omittedColumns, onConflict, writable } from "../table.ts";
 import type { Catalogued } from "./catalogue.ts";
+import { isSentInArray } from "./encode.ts";
 
 export function insertion(
   table: string,
@@ -47,7 +48,10 @@ function given({ cells }: RowSet): string {
 
 function cellsOf(rowSet: RowSet, names: readonly string[]): string[] {
   const all = namesOf(rowSet);
-  return names.map((name) => `given.c${all.indexOf(name)}`);
+  return names.map((name) => {
+    const index = all.indexOf(name);
+    return isSentInArray(rowSet.cells[index]) ? `(given.c${index} -> 0)` : `given.c${index}`;
+  });
 }
 
 function hasKey(rowSet: RowSet, key: readonly string[]): string {

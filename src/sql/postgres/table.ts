@@ -20,11 +20,12 @@ import {
   LOCAL_TIME,
   LONG,
   NESTED,
+  NOT_FINITE,
   NUMBERS,
 } from "../kinds.ts";
 import { recordsOf } from "../rows.ts";
 import { quoted } from "../statement.ts";
-import { keysOf, listOf, MANAGED_COMMENT, namesOf, splitTableName, writable } from "../table.ts";
+import { keysOf, listOf, LOCK_SECONDS, MANAGED_COMMENT, namesOf, splitTableName, writable } from "../table.ts";
 import { PostgresDatabase, type PostgresSession } from "./database.ts";
 import { copyChunks, jsonRows } from "./encode.ts";
 import { type Catalogued, DESCRIBE, FIND_IN_ANY_CASE, fromCatalogue } from "./catalogue.ts";
@@ -34,7 +35,7 @@ import { deletion, insertion, selection } from "./statements.ts";
 const TYPES: ColumnType[] = [
   { name: "boolean", holds: BOOLEAN },
   { name: "bigint", holds: INTEGER | LONG },
-  { name: "numeric", holds: NUMBERS },
+  { name: "numeric", holds: NUMBERS | NOT_FINITE },
   { name: "date", holds: DATE },
   { name: "timestamp without time zone", holds: LOCAL_TIME },
   { name: "timestamp with time zone", holds: INSTANT | DISTANT_INSTANT },
@@ -53,19 +54,21 @@ class UnclearFailure extends DatabaseError {
 }
 
 export class PostgresTable implements Table<PostgresSession> {
-  readonly database: PostgresDatabase;
   readonly types = TYPES;
   #schema?: string;
   #name: string;
   #described!: Catalogued;
 
-  constructor(url: string, text: string) {
-    this.database = new PostgresDatabase(url);
+  constructor(readonly url: string, text: string, readonly database: PostgresDatabase = new PostgresDatabase(url)) {
     ({ schema: this.#schema, name: this.#name } = splitTableName(text));
   }
 
   get sql(): string {
     return this.siblingName(this.#name);
+  }
+
+  other(name: string): PostgresTable {
+    return new PostgresTable(this.url, name, this.database);
   }
 
   siblingName(name: string): string {
@@ -95,12 +98,22 @@ export class PostgresTable implements Table<PostgresSession> {
     });
   }
 
-  async retype({ name }: TableColumn, to: ColumnType): Promise<void> {
+  addColumn(definition: string): Promise<void> {
+    return this.#alter(`ADD ${definition}`);
+  }
+
+  retype({ name }: TableColumn, to: ColumnType): Promise<void> {
     // JSON spells times as ISO 8601, which is how they came.
     const text = `regexp_replace(to_json(${quoted(name)}) #>> '{}', '\\+00:00$', 'Z')`;
-    await this.database.transaction(async (session) => {
-      await session.query("SET LOCAL TimeZone = 'UTC'");
-      await session.query(`ALTER TABLE ${this.sql} ALTER ${quoted(name)} TYPE ${to.name} USING ${text}::${to.name}`);
+    return this.#alter(`ALTER ${quoted(name)} TYPE ${to.name} USING ${text}::${to.name}`, "TimeZone = 'UTC'");
+  }
+
+  #alter(action: string, ...settings: string[]): Promise<void> {
+    return this.database.transaction(async (session) => {
+      for (const setting of [`lock_timeout = '${LOCK_SECONDS}s'`, ...settings]) {
+        await session.query(`SET LOCAL ${setting}`);
+      }
+      await session.query(`ALTER TABLE ${this.sql} ${action}`);
     });
   }
 

@@ -24,6 +24,7 @@ import {
   kindAmongNumbers,
   LONG,
   NESTED,
+  NOT_FINITE,
   PRECISE,
   TEXT,
   TEXTS,
@@ -47,8 +48,9 @@ import { affinityOf, type Cell, kindsOfType, toCell } from "./values.ts";
 const TYPES: ColumnType[] = [
   { name: "BOOLEAN", holds: BOOLEAN },
   { name: "INTEGER", holds: INTEGER | LONG },
-  { name: "REAL", holds: INTEGER | FLOAT },
-  { name: "NUMERIC", holds: INTEGER | LONG | FLOAT },
+  // NaN and infinity stay text in these.
+  { name: "REAL", holds: INTEGER | FLOAT | NOT_FINITE },
+  { name: "NUMERIC", holds: INTEGER | LONG | FLOAT | NOT_FINITE },
   { name: "TEXT", holds: TEXTS, takesAll: true },
   // Without the word TEXT, SQLite would round a long number in it.
   { name: "JSON TEXT", holds: NESTED, takesAll: true },
@@ -64,7 +66,8 @@ const DESCRIBE = `
   SELECT name, type, dflt_value, pk, hidden > 1,
     (SELECT instr(sql, $2) FROM sqlite_schema WHERE name = $1 COLLATE NOCASE),
     (SELECT max(strict) FROM pragma_table_list($1)),
-    (SELECT count(*) FROM pragma_foreign_key_list($1) WHERE "table" = $1 COLLATE NOCASE)
+    (SELECT count(*) FROM pragma_foreign_key_list($1) WHERE "table" = $1 COLLATE NOCASE),
+    (SELECT count(*) FROM pragma_foreign_key_list($1))
   FROM pragma_table_xinfo($1) WHERE hidden <> 1`;
 
 type Described = [
@@ -76,13 +79,13 @@ type Described = [
   isManaged: number,
   isStrict: number,
   refersToItself: number,
+  foreignKeys: number,
 ];
 
 /** As a default, a name stands for its text. In a statement it would be a column. */
 const IS_NAME = /^(?!(null|true|false|current_\w+)$)(["`[]|[\p{L}_][\p{L}\p{N}_$]*$)/iu;
 
 export class SqliteTable implements Table {
-  readonly database: SqliteDatabase;
   readonly types = TYPES;
   readonly sql: string;
   readonly #name: string;
@@ -90,12 +93,19 @@ export class SqliteTable implements Table {
   /** For `omittedColumns`. */
   #defaults = new Map<string, string | null>();
 
-  constructor(path: string, text: string) {
+  constructor(
+    readonly path: string,
+    text: string,
+    readonly database: SqliteDatabase = new SqliteDatabase(path, "create"),
+  ) {
     const { schema = "main", name } = splitTableName(text);
-    this.database = new SqliteDatabase(path, "create");
     // A file has no other schema, so any other is a part of the name.
     this.#name = schema === "main" ? name : `${schema}.${name}`;
     this.sql = quoted(this.#name);
+  }
+
+  other(name: string): SqliteTable {
+    return new SqliteTable(this.path, name, this.database);
   }
 
   siblingName(name: string): string {
@@ -109,7 +119,7 @@ export class SqliteTable implements Table {
   async describe(): Promise<TableSchema | undefined> {
     const rows = (await this.database.query(DESCRIBE, [this.#name, MANAGED_COMMENT])).rows as Described[];
     if (rows.length === 0) return undefined;
-    const [, , , , , isManaged, isStrict, refersToItself] = rows[0];
+    const [, , , , , isManaged, isStrict, refersToItself, foreignKeys] = rows[0];
     this.#defaults = new Map(
       rows.filter(([, , byDefault, , isGenerated]) => !isGenerated && !IS_NAME.test(byDefault ?? ""))
         .map(([name, , byDefault]) => [name, byDefault && `(${byDefault}\n)`]),
@@ -124,12 +134,17 @@ export class SqliteTable implements Table {
       })),
       primaryKey: rows.filter((row) => row[3] > 0).sort((a, b) => a[3] - b[3]).map(([name]) => name),
       isManaged: this.#isManaged = isManaged > 0,
+      hasForeignKeys: foreignKeys > 0,
       refersToItself: refersToItself > 0,
     };
   }
 
   async create(definitions: string): Promise<void> {
     await this.database.query(`CREATE TABLE ${this.sql} (/* ${MANAGED_COMMENT} */ ${definitions})`);
+  }
+
+  async addColumn(definition: string): Promise<void> {
+    await this.database.query(`ALTER TABLE ${this.sql} ADD ${definition}`);
   }
 
   /** SQLite can't alter a column, so the table is made again, with the indexes and triggers that users gave it. */

@@ -31,7 +31,8 @@ postgresTest("a missing setting and missing rights get the SQL that mends them a
   db.sql("SELECT pg_create_physical_replication_slot('other')");
   assert.deepEqual(adviceIn(await refusal(db, options)), ["ALTER SYSTEM SET max_replication_slots = 12;"]);
   db.sql("SELECT pg_drop_replication_slot('other')");
-  await using served = await capturing(db, options);
+  // The last try made the slot, from another data folder.
+  await using served = await capturing(db, { ...options, adopt_slot: true });
   db.sql("DELETE FROM shop.items");
   await served.got(["created 1", "deleted 1"]);
 });

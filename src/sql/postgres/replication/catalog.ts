@@ -26,6 +26,8 @@ export interface SourceTable {
   /** The columns of its replica identity index, else of its primary key. `cast` gives a literal their type and order. */
   key: { name: string; cast: string }[];
   hasPrimaryKey: boolean;
+  /** The tables that its foreign keys refer to. */
+  references: number[];
   /** The tables that hold its rows: its partitions, or else itself. */
   leaves: { oid: number; sql: string; identity: "row" | "key" | "none" }[];
 }
@@ -51,6 +53,7 @@ const FACTS = `json_build_object(
       ORDER BY indisreplident DESC LIMIT 1) i, unnest(indkey::int2[]) WITH ORDINALITY k (number, place), pg_attribute
     WHERE attrelid = c.oid AND attnum = number AND place <= indnkeyatts ORDER BY place),
   'hasPrimaryKey', EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisprimary AND indimmediate),
+  'references', ARRAY(SELECT confrelid::int8 FROM pg_constraint WHERE conrelid = c.oid AND contype = 'f'),
   'leaves', ARRAY(
     WITH RECURSIVE tree (oid) AS (SELECT c.oid UNION ALL
       SELECT inhrelid FROM pg_inherits JOIN tree ON inhparent = tree.oid WHERE c.relkind = 'p')
@@ -86,6 +89,16 @@ export async function describeTables(
     throw new SoharaError(`${connection.place} has no table "${given}".${hint}`);
   }
   return tables;
+}
+
+/** Each table once, and behind those that it refers to, as far as cycles allow. */
+export function parentsFirst(tables: readonly SourceTable[]): SourceTable[] {
+  const left = new Map(tables.map((table) => [table.oid, table]));
+  const withParents = (oid: number): SourceTable[] => {
+    const table = left.get(oid);
+    return left.delete(oid) ? [...table!.references.flatMap(withParents), table!] : [];
+  };
+  return tables.flatMap(({ oid }) => withParents(oid));
 }
 
 /** Whether a `TRUNCATE` that names these partitions has emptied the table. Those attached since do not count. */

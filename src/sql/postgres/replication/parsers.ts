@@ -1,18 +1,25 @@
+import type { Kinds } from "../../../contracts/database.ts";
 import type { Value } from "../../../data/value.ts";
 import { RecordError } from "../../../util/errors.ts";
+import { kindsOfType } from "../values.ts";
 import { CaptureConnection } from "./connection.ts";
 
 export type Parser = (text: string) => Value;
 
-const asText: Parser = (text) => text;
+export interface ColumnReader {
+  parse: Parser;
+  kinds: Kinds;
+}
+
+const AS_TEXT: ColumnReader = { parse: (text) => text, kinds: 0 };
 
 /** The parsers that the driver has for a query's columns, so that a change has the values that a query would give. */
 export class TypeParsers {
-  readonly #known = new Map<number, Parser>();
+  readonly #known = new Map<number, ColumnReader>();
 
   constructor(readonly url: string, readonly signal: AbortSignal) {}
 
-  async of(types: readonly number[]): Promise<Parser[]> {
+  async of(types: readonly number[]): Promise<ColumnReader[]> {
     const missing = types.filter((type) => !this.#known.has(type));
     if (missing.length > 0) await this.#load(missing);
     return types.map((type) => this.#known.get(type)!);
@@ -27,9 +34,12 @@ export class TypeParsers {
       `SELECT ${found.map((_, index) => `$${index + 1}`)}`,
       found.map(({ oid }) => sql.typed(null, oid)) as never[],
     );
-    const { columns } = await connection.explained<{ columns: { parser?: unknown }[] }>(query.describe());
-    for (const type of types) this.#known.set(type, asText);
-    found.forEach(({ oid }, index) => this.#known.set(oid, orText(columns[index].parser as Parser ?? asText)));
+    const { columns } = await connection.explained<{ columns: { parser?: unknown; type: number }[] }>(query.describe());
+    for (const type of types) this.#known.set(type, AS_TEXT);
+    // The server describes a domain by its base type.
+    columns.forEach(({ parser, type }, index) => {
+      this.#known.set(found[index].oid, { parse: orText(parser as Parser ?? AS_TEXT.parse), kinds: kindsOfType(type) });
+    });
   }
 }
 
