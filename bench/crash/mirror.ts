@@ -34,14 +34,10 @@ const TRANSACTIONS_A_SECOND = 50;
 const LAST = 1000;
 
 function flowFor(url: string, copies: object[]): string {
-  const steps = copies.flatMap((address, index) =>
-    Object.entries(TABLES).map(([table, columns]) => ({
-      id: `${table}-${index}`,
-      when: `table == "${table}"`,
-      ...{ kind: "sink", type: "db", ...address, table, key: columns.split(",")[0] },
-      ...{ upsert: true, row: "new ?? old", delete: 'event == "deleted"' },
-    }))
-  ).concat({ id: "log", kind: "sink", type: "file", path: "changes.jsonl" } as never);
+  const steps = copies.map((address, index) => ({
+    ...{ id: `copy-${index}`, kind: "sink", type: "db", ...address, table: "${table}" },
+    ...{ upsert: true, row: "new ?? old", delete: 'event == "deleted"' },
+  })).concat({ id: "log", kind: "sink", type: "file", path: "changes.jsonl" } as never);
   const trigger = { type: "postgres", url, tables: Object.keys(TABLES), snapshot: true, to: steps.map(({ id }) => id) };
   return JSON.stringify({ triggers: [trigger], steps });
 }

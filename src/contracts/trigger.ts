@@ -162,7 +162,7 @@ export interface Admission {
   concurrency?: number;
   /** Records with the same value go through one after another, and wait while one of them is retried. */
   orderBy?: Expression;
-  /** Records with different values of `orderBy` keep their order too, unless one must wait. The batches are smaller. */
+  /** Records with different values of `orderBy` keep their order too, and all wait behind one that must. */
   keepsSequence?: boolean;
   /** For a type that `namesRecords`. It gets the metadata of an event that was submitted without records. */
   contentsOf?(metadata: Fields, context: StepContext): Promise<Contents>;

@@ -24,6 +24,8 @@ import type { TimeLimits } from "./time_limits.ts";
 const DEAD_LETTERS_LOGGED = 5;
 /** After an outage thousands of keys may be blocked, and a checkpoint for each would take minutes. */
 const KEYS_RELEASED_AT_ONCE = 200;
+/** The most records that a round releases for one key. Those of a sequence share their waves. */
+const RELEASED_FOR_KEY = 100, RELEASED_FOR_SEQUENCE = 1000;
 
 /** Sends events and redelivered records through a flow, each round with a checkpoint. Its caller makes one call at a time. */
 export class EventProcessor implements RoundHooks {
@@ -83,7 +85,8 @@ export class EventProcessor implements RoundHooks {
 
   onBarrier(barrier: Barrier): void {
     for (const { provenance, error, backlog } of barrier.parked) {
-      const trigger = this.#inputs.get(provenance.source)?.node, { order } = provenance;
+      const input = this.#inputs.get(provenance.source), trigger = input?.node, { order } = provenance;
+      if (!error && input?.order?.trustsBacklogs) continue;
       if (!(error || backlog) || !trigger || order === undefined || !this.assignment.ownsKey(trigger.id, order)) {
         continue;
       }
@@ -180,11 +183,12 @@ export class EventProcessor implements RoundHooks {
     const input = this.#inputs.get(trigger), { storedRecords } = this.checkpoints;
     const due = keys.filter((key) => this.assignment.ownsKey(trigger, key));
     while (input && due.length > 0) {
-      const group = due.splice(0, KEYS_RELEASED_AT_ONCE), queues = new Map<string, Stored[]>();
-      const found = await Promise.all(group.map((key) => nextBehind(input.node, key, storedRecords)));
+      const group = due.splice(0, KEYS_RELEASED_AT_ONCE), queues = new Map<string, Stored[][]>();
+      const limit = input.order?.keepsSequence ? RELEASED_FOR_SEQUENCE : RELEASED_FOR_KEY;
+      const found = await Promise.all(group.map((key) => nextBehind(input.node, key, storedRecords, limit)));
       found.forEach((held, index) => {
         if (!held) return;
-        if (held.length > 0) return queues.set(group[index], held);
+        if (held.length > 0) return queues.set(group[index], input.order?.wavesOf(held) ?? held.map((each) => [each]));
         unblock(input.node, group[index]);
         this.isDirty = true;
       });
@@ -193,9 +197,9 @@ export class EventProcessor implements RoundHooks {
     }
   }
 
-  /** One round, in which the first record of each key goes through the flow, then the second, and so on. */
-  async #enterInWaves(input: TriggerInput, queues: Map<string, Stored[]>): Promise<void> {
-    await this.replies.resume([...queues.values()].flat());
+  /** One round, in which the first wave of each key goes through the flow, then the second, and so on. */
+  async #enterInWaves(input: TriggerInput, queues: Map<string, Stored[][]>): Promise<void> {
+    await this.replies.resume([...queues.values()].flat(2));
     const entered: Stored[] = [], barrier = this.barrier(), keys = this.#releasing = new Set(queues.keys());
     this.begin("resumed");
     for (let wave; (wave = [...keys].flatMap((key) => queues.get(key)!.shift() ?? [])).length > 0;) {

@@ -1,6 +1,6 @@
 import type { Batch } from "../../data/batch.ts";
 import type { Column } from "../../data/column.ts";
-import type { Stored } from "../../contracts/envelope.ts";
+import { batchOf, type Stored } from "../../contracts/envelope.ts";
 import { toJson } from "../../data/json_write.ts";
 import type { Expression } from "../../contracts/options.ts";
 import { type Report, SILENT_REPORT } from "../../contracts/output.ts";
@@ -11,17 +11,19 @@ import { compile, type Compiled } from "../../expr/compile.ts";
 import { didYouMean } from "../../util/suggest.ts";
 import { type Assignment, partitionOfKey } from "./assignment.ts";
 
-const RELEASED_AT_ONCE = 100;
-
 /**
  * Keeps the records of one `order_by` key in order. While one waits for a retry or in a backlog its key is blocked,
  * which the trigger's state remembers, and those behind it are parked at the trigger under the same key.
+ *
+ * With `keepsSequence`, all records are blocked and parked under one key, and their own keys only cut the waves.
  */
 export class KeyOrder {
   readonly #key: Compiled;
   readonly #needsWaves: boolean;
   /** A record has had a key, or the lack of one has been logged. */
   #isKeyChecked = false;
+  /** The backlogs behind the trigger keep the order by themselves, so a record that waits in one blocks no key. */
+  readonly trustsBacklogs: boolean;
 
   constructor(
     readonly trigger: Node,
@@ -30,7 +32,8 @@ export class KeyOrder {
     readonly keepsSequence = false,
   ) {
     this.#key = compile(orderBy, trigger.context.scope);
-    this.#needsWaves = !keepsOrder(trigger);
+    this.#needsWaves = !keepsOrder(trigger, keepsSequence);
+    this.trustsBacklogs = keepsSequence && !this.#needsWaves;
   }
 
   /** The records whose keys lie in these partitions. Those whose key fails count to the first. */
@@ -47,14 +50,15 @@ export class KeyOrder {
     const { trigger } = this, { state } = trigger.context, { batch: keyed, column } = this.#key.column(given, report);
     if (!this.#isKeyChecked && keyed.size > 0) this.#checkKey(keyed, column);
     const keys: string[] = [], keyOf = (row: number) => keys[row] ??= this.#nameOf(column.value(row));
-    const batch = keyed.withLineage((row) => Object.assign(keyed.lineage(row), { order: keyOf(row) }));
+    const orderOf = this.keepsSequence ? () => trigger.id : keyOf;
+    const batch = keyed.withLineage((row) => Object.assign(keyed.lineage(row), { order: orderOf(row) }));
     for (const wave of !this.#needsWaves ? [keyed.rows] : (this.keepsSequence ? runsOf : ranksOf)(keyed.rows, keyOf)) {
       const free = wave.filter((row) => {
-        if (state.values.size === 0 || !state.get(keyOf(row)) || !this.assignment.ownsKey(trigger.id, keyOf(row))) {
+        if (state.values.size === 0 || !state.get(orderOf(row)) || !this.assignment.ownsKey(trigger.id, orderOf(row))) {
           return true;
         }
         const provenance = batch.lineage(row);
-        trigger.park({ step: trigger.id, key: keyOf(row), record: batch.record(row), provenance, attempts: 0 });
+        trigger.park({ step: trigger.id, key: orderOf(row), record: batch.record(row), provenance, attempts: 0 });
       });
       if (free.length > 0) yield batch.select(Int32Array.from(free));
     }
@@ -69,6 +73,13 @@ export class KeyOrder {
       : didYouMean(source, batch.shape(first).names);
     const problem = `\`order_by: ${source}\` is null on the first records, and all such records wait for each other.`;
     this.trigger.context.log("warn", problem + hint);
+  }
+
+  /** The waves of the records that have waited behind one key. */
+  wavesOf(held: Stored[]): Stored[][] {
+    if (!this.keepsSequence) return held.map((each) => [each]);
+    const { batch, column } = this.#key.column(batchOf(held), SILENT_REPORT);
+    return runsOf(batch.rows, (row) => this.#nameOf(column.value(row))).map((rows) => rows.map((row) => held[row]));
   }
 
   #nameOf(key: Value): string {
@@ -102,20 +113,25 @@ function runsOf(rows: Int32Array, keyOf: (row: number) => string): number[][] {
 }
 
 /**
- * Whether a batch goes through as its records would one by one: the steps behind the trigger are one chain, they retry
- * nothing, and no two of them write what the other may write too.
+ * Whether a batch goes through as its records would one by one: each step behind the trigger is reached in one way, they
+ * retry nothing, and no two of them write what the other may write too.
  */
-function keepsOrder(trigger: Node): boolean {
-  let writers = 0;
-  for (let node = trigger;; node = node.outputs[0].to) {
-    const { step, outputs } = node, isOrderly = step.kind === "sink" && !node.can.calls;
-    const isPure = node === trigger || node.mapper || node.splitOperator;
-    if (step.retry || !node.isBuiltIn && node !== trigger || !(isPure || (isOrderly && writers++ === 0))) {
-      return false;
+function keepsOrder(trigger: Node, isSequence: boolean): boolean {
+  const reached = [trigger], destinations = new Set<string>();
+  for (const node of reached) {
+    const { step, outputs, can: { calls } } = node;
+    if (step.retry || (!node.isBuiltIn && node !== trigger) || (step.when && outputs.length > 0)) return false;
+    if (node !== trigger && !node.mapper && !node.splitOperator) {
+      const destination = !calls ? "" : isSequence ? calls.inSequenceAt : undefined;
+      if (step.kind !== "sink" || destination === undefined || destinations.has(destination)) return false;
+      destinations.add(destination);
     }
-    if (outputs.length === 0) return true;
-    if (outputs.length > 1 || outputs[0].role !== "main" || step.when) return false;
+    for (const { role, to } of outputs) {
+      if (role !== "main" || reached.includes(to)) return false;
+      reached.push(to);
+    }
   }
+  return true;
 }
 
 export function block(trigger: Node, key: string): void {
@@ -135,8 +151,9 @@ export async function nextBehind(
   trigger: Node,
   key: string,
   storedRecords: StoredRecords,
+  limit: number,
 ): Promise<Stored[] | undefined> {
   if (trigger.context.state.get(key) === undefined) return undefined;
-  const { ids, isElsewhere } = await storedRecords.keyAt(key, trigger.id, RELEASED_AT_ONCE);
+  const { ids, isElsewhere } = await storedRecords.keyAt(key, trigger.id, limit);
   return isElsewhere ? undefined : await storedRecords.find("parked", ids);
 }

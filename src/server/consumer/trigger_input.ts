@@ -27,9 +27,9 @@ export interface Origin {
 export class TriggerInput {
   /** The events of which a guard kept all records out, until the next checkpoint takes them. */
   readonly guarded = new Set<Provenance["position"]>();
+  readonly order?: KeyOrder;
   readonly #reader: EventReader;
   readonly #when?: Compiled;
-  readonly #order?: KeyOrder;
   readonly #report: Report;
   #condition?: Condition;
   #failures: Failure[] = [];
@@ -43,7 +43,7 @@ export class TriggerInput {
   ) {
     this.#reader = new EventReader(node.id, node.step.trigger!.metadata);
     this.#when = when && compile(when, node.context.scope);
-    this.#order = admission?.orderBy && new KeyOrder(node, admission.orderBy, assignment, admission.keepsSequence);
+    this.order = admission?.orderBy && new KeyOrder(node, admission.orderBy, assignment, admission.keepsSequence);
     this.#report = {
       fail: (batch, row, error) => this.#failures.push({ batch, row, error }),
       filtered() {},
@@ -65,7 +65,7 @@ export class TriggerInput {
     const piece = this.#reader.read(events), select = this.admission?.select;
     const batch = trigger !== undefined && select ? select(piece.batch) : piece.batch;
     if (!keysIn) return { ...piece, batch };
-    return { batch: this.#order!.within(batch, keysIn), rejects: keysIn.has(0) ? piece.rejects : [] };
+    return { batch: this.order!.within(batch, keysIn), rejects: keysIn.has(0) ? piece.rejects : [] };
   }
 
   /** `isRetry` says that the records were dead letters, so that their events may have had others. */
@@ -80,11 +80,11 @@ export class TriggerInput {
   /** For records that have passed the guards. Those that waited for their key are `isNext`, and wait no more. */
   async enter(batch: Batch, isNext = false): Promise<void> {
     const { pipeline, node: source } = this, size = this.admission?.concurrency ?? Infinity;
-    for (const wave of (isNext ? undefined : this.#order)?.waves(batch, this.#report) ?? [batch]) {
+    for (const wave of (isNext ? undefined : this.order)?.waves(batch, this.#report) ?? [batch]) {
       for (let start = 0; start < wave.size; start += size) {
         await pipeline.send({ is: "intake", source, piece: { batch: wave.slice(start, start + size) } });
       }
-      if (this.#order) await pipeline.flush(new Barrier());
+      if (this.order) await pipeline.flush(new Barrier());
     }
     if (this.#failures.length === 0) return;
     await pipeline.send({

@@ -143,22 +143,25 @@ postgresTest("a change that is retried is overtaken neither by its row's next no
   assert.deepEqual(sorted(replay(arrived)), sorted(rowsIn(db)));
 });
 
-postgresTest("after an outage of the destination, the changes of many rows catch up in order", async () => {
-  const db = database(ITEMS), arrived = [];
-  let isDown = true;
-  const sink = callingSink((change) => {
-    if (isDown) throw new RecordError("it is down", { class: "io", outage: true });
-    arrived.push(change);
+for (const order of ["commit", "row"]) {
+  postgresTest(`after an outage of the destination, many rows catch up in ${order} order`, async () => {
+    const db = database(ITEMS), arrived = [];
+    let isDown = true;
+    const sink = callingSink((change) => {
+      if (isDown) throw new RecordError("it is down", { class: "io", outage: true });
+      arrived.push(change);
+    });
+    await using served = await capturing(db, { order }, [{ kind: "sink", type: "call" }], { steps: [sink] });
+    const end = db.sql(`INSERT INTO items SELECT generate_series(1, 300), 'a'; UPDATE items SET name = 'b';
+      DELETE FROM items WHERE id % 2 = 0; INSERT INTO items VALUES (301, 'last'); SELECT pg_current_wal_insert_lsn()`);
+    await served.hasLogged(/it is down/);
+    await eventually(() => assert.equal(db.ofSlot(`confirmed_flush_lsn >= '${end}'`), "t"));
+    isDown = false;
+    await eventually(() => assert.equal(arrived.length, 751));
+    assert.deepEqual(sorted(replay(arrived)), sorted(rowsIn(db)));
+    assert.equal(arrived.map(brief).indexOf("created 301 last"), order === "commit" ? 750 : 300);
   });
-  await using served = await capturing(db, {}, [{ kind: "sink", type: "call" }], { steps: [sink] });
-  const end = db.sql(`INSERT INTO items SELECT generate_series(1, 300), 'a'; UPDATE items SET name = 'b';
-    DELETE FROM items WHERE id % 2 = 0; SELECT pg_current_wal_insert_lsn()`);
-  await served.hasLogged(/it is down/);
-  await eventually(() => assert.equal(db.ofSlot(`confirmed_flush_lsn >= '${end}'`), "t"));
-  isDown = false;
-  await eventually(() => assert.equal(arrived.length, 750));
-  assert.deepEqual(sorted(replay(arrived)), sorted(rowsIn(db)));
-});
+}
 
 postgresTest("a transaction of a million rows goes through a heap that could not hold it", async () => {
   const db = database("CREATE TABLE items (id int)");
