@@ -195,3 +195,10 @@ Deno.test("xml: it is known by its first bytes, unlike what resembles it", () =>
     assert.equal(formatOfSignature(utf8(text)), undefined, text);
   }
 });
+
+Deno.test("xml: one name in many namespaces gives a field for each", () => {
+  const text = Array.from({ length: 5 }, (_, n) => `<a xmlns="u${n}">${n}</a>`).join("");
+  assert.deepEqual(decode("xml", `<r>${text}</r>`, { record: "r" }).records.map(toPlain), [
+    { a: 0, a_2: 1, a_3: 2, a_4: 3, a_5: 4 },
+  ]);
+});

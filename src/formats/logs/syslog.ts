@@ -13,7 +13,7 @@ const TYPES = {
   time: "date",
   host: "string",
   app: "string",
-  pid: "unknown",
+  pid: "number",
   facility: "string",
   severity: "string",
   msgid: "string",

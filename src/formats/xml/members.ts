@@ -40,7 +40,8 @@ export class Members {
   #add(parent: Field, id: string, name: Name, isAttribute: boolean): Field {
     const plain = name.local.replace("#", ""), marked = isAttribute && !name.prefix ? `@${name.raw}` : name.raw;
     let key = parent.keys.has(plain) ? marked : plain;
-    for (let use = 2; parent.keys.has(key); use++) key = `${marked}_${use}`;
+    // Counting up by ones would take quadratic time where each record has a namespace of its own.
+    for (let use = 2; parent.keys.has(key); use = Math.max(use + 1, parent.keys.size + 1)) key = `${marked}_${use}`;
     this.hasClashes ||= key !== plain;
     const path = parent.pathOf(key), { lists } = this.options;
     const isList = lists?.includes(path) || lists?.includes(key) ||
