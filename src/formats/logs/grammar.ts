@@ -8,7 +8,7 @@ export type Bounds = number[];
 /** What one kind of line looks like. `Layout` is what its head shows of an input, as plain JSON. */
 export interface Grammar<Layout> {
   /** What the first line of a record matches under `multiline: true`. By default it is a line that fits. */
-  firstLine?: string;
+  firstLine?(options: ReadOptions): string | undefined;
   /**
    * The layout as far as it is known before any line is parsed. `taken` counts the lines that are no records. Options
    * that don't suit the format give a `SoharaError`.

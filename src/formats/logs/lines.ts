@@ -43,7 +43,7 @@ export type FirstLines = (chunk: Chunk, lines: Bounds) => boolean[];
 
 /** Gives `undefined` where each line is a record. */
 export function firstLinesOf<Layout>(grammar: Grammar<Layout>, options: ReadOptions): FirstLines | undefined {
-  const source = options.multiline === true ? grammar.firstLine : options.multiline;
+  const source = options.multiline === true ? grammar.firstLine?.(options) : options.multiline;
   if (source === false || options.multiline === undefined) return undefined;
   if (source) return (chunk, lines) => patternOf(source).execAll(textsOf(chunk, lines)).map(Array.isArray);
   return (chunk, lines) => {

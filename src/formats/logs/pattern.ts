@@ -10,6 +10,7 @@ import { type TimedLayout, TimedParser } from "./timed_table.ts";
 import { isoTime } from "./times.ts";
 
 export const patternLines: Grammar<TimedLayout> = {
+  firstLine: ({ pattern }) => pattern,
   layOut(_chunk, _lines, options) {
     const types = Array.from(patternIn(options).groups.numbers.keys(), (name) => [name, "unknown"]);
     const columns = knownColumns(Object.fromEntries(types), options);

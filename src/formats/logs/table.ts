@@ -92,5 +92,6 @@ export abstract class TableParser<Layout extends TableLayout = TableLayout> impl
 }
 
 export function withLf(text: string): string {
+  if (!text.includes("\r")) return text;
   return text.replace(/\r+\n?/g, (ends) => ends.endsWith("\n") ? "\n" : "\n".repeat(ends.length));
 }

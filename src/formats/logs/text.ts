@@ -13,7 +13,7 @@ const GOES_ON = [
 ];
 
 const textRecords: Grammar<TableLayout> = {
-  firstLine: `^(?!${GOES_ON.join("|")})`,
+  firstLine: () => `^(?!${GOES_ON.join("|")})`,
   layOut: () => ({ layout: { columns: [{ name: "line", type: "string" }] } }),
   parser: (cells, layout, records) => new TextParser(cells, layout, records),
 };
