@@ -122,6 +122,15 @@ postgresTest("JSON strings and nulls reach a declared table as they are, also fr
   await copy.has(query, db.sql(query));
 });
 
+postgresTest("a copy that compares `lsn` gets the last change of a transaction", async () => {
+  const db = database(ITEMS), copy = copyOf(db, "CREATE TABLE items (id int PRIMARY KEY, name text, lsn bigint)");
+  const guard = { row: "{id: key.id, name: new.name, lsn: lsn}", update_if: "new.lsn >= old.lsn" };
+  await using _served = await capturing(db, {}, [{ ...MIRROR, url: copy.url, ...guard }]);
+  db.sql("INSERT INTO items VALUES (1, 'draft'), (2, 'draft'); UPDATE items SET name = 'paid'");
+  db.sql("DELETE FROM items WHERE id = 2");
+  await copy.has("SELECT id, name FROM items", "1|paid");
+});
+
 postgresTest("another data folder leaves a slot alone, unless it is told to adopt it", async () => {
   const db = database(ITEMS);
   {

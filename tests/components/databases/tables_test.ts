@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
-import { lines, source, testEachDatabase, testMysql, testSqlite } from "./support.ts";
+import { connect } from "../../sql/support.ts";
+import { lines, source, testEachDatabase, testMysql, testPostgres, testSqlite } from "./support.ts";
 
 const jsonl = (...records) => records.map((record) => JSON.stringify(record)).join("\n");
 const CHANGES = { table: "${to}", upsert: true, key: "id", row: "{id: id}", truncate: "empty == true" };
@@ -45,6 +46,20 @@ testEachDatabase("a flow adds a column to the table that it is reading", async (
   await db.run([source("select * from t"), sink]);
   assert.deepEqual(await db.read("select count(*) as n from t where n = 2 * id"), [`{"n":${count}}`]);
 });
+
+for (const test of [testPostgres, testMysql]) {
+  test("a sink says that it waits for another client's lock, and goes on once that is gone", async (db) => {
+    await db.load("id\n1\n");
+    await using other = await connect(db.address);
+    await other.json("begin");
+    await other.json("select * from t");
+    let committed;
+    const log = ({ message }) => /must be altered/.test(message) && (committed = other.json("commit"));
+    await db.run([db.input("id,n\n2,3\n"), { kind: "sink", type: "db", table: "t" }], {}, { log });
+    assert.equal(await committed, "[]");
+    assert.deepEqual(await db.read("select n from t where id = 2"), ['{"n":3}']);
+  });
+}
 
 testMysql("a year or a time that the server would guess at fails its record", async (db) => {
   db.sql("CREATE TABLE t (y YEAR, t TIME)");
