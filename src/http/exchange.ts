@@ -6,6 +6,7 @@ import { unlessAborted } from "../util/abort.ts";
 import { formatDuration } from "../util/duration.ts";
 import { messageOf, RecordError, type RecordErrorOptions, SoharaError } from "../util/errors.ts";
 import { addressedTo, type Call, encodeBody, webUrl } from "./call.ts";
+import { acceptEncoding, decodedBody, IDENTITY } from "./content_encoding.ts";
 import type { Token, Tokens } from "./oauth/tokens.ts";
 import type { RateLimit } from "./rate_limit.ts";
 import { describe, maskerOf } from "./secrets.ts";
@@ -37,8 +38,6 @@ export interface ExchangeContext<Context extends Surroundings = StepContext> {
   takesAnyStatus?: boolean;
   /** Pages are asked for until one is empty, so a page that is not there is no failure unless it is the first. */
   probesPages?: boolean;
-  /** The caller unpacks a packed file itself. `fetch` would silently stop at the end of its first gzip member. */
-  unpacksFiles?: boolean;
   rateLimit?: RateLimit;
   tokens?: Tokens;
   /** What the body holds that messages must not show. With these, the body goes to no other origin. */
@@ -126,7 +125,7 @@ export class Exchange {
 
   /**
    * The next bytes of the body, or `undefined` at its end. With `isFleeting`, in every call or in none, they come in
-   * fewer and larger chunks, each of which lasts only until the next call.
+   * fewer and larger chunks, each of which lasts only until the next call, and are not decoded.
    */
   async read(isFleeting = false): Promise<Uint8Array | undefined> {
     if (this.#unread?.length) return this.#unread.shift();
@@ -143,7 +142,7 @@ export class Exchange {
       }
       const chunk = isFleeting
         ? await this.#readInPlace()
-        : await (this.#reader ??= this.response.body?.getReader())?.read();
+        : await (this.#reader ??= this.#body?.getReader())?.read();
       this.#hasEnded = !chunk || chunk.done;
       return this.#hasEnded ? undefined : chunk!.value;
     } catch (error) {
@@ -178,6 +177,11 @@ export class Exchange {
     this.stopTimer();
     this.link.exchanges.delete(this);
     if (!this.#hasEnded) this.#controller.abort(new SoharaError("the reply is no longer wanted"));
+  }
+
+  /** A call that asks for no encoding gets the bytes as they are sent, whatever the reply says of them. */
+  get #body(): ReadableStream<Uint8Array> | null {
+    return this.call.headers["accept-encoding"] === IDENTITY ? this.response.body : decodedBody(this.response);
   }
 
   async #readInPlace(): Promise<ReadableStreamReadResult<Uint8Array> | undefined> {
@@ -216,7 +220,7 @@ export class Exchange {
 
   async #fetch(call: Call): Promise<Response> {
     const { signal } = this.#controller, { method, url } = call, body = encodeBody(call);
-    const headers: Call["headers"] = { "user-agent": "sohara", ...call.headers };
+    const { "accept-encoding": encodings, ...headers }: Call["headers"] = { "user-agent": "sohara", ...call.headers };
     // The event's `tracestate` belongs to its trace, and not to one that the flow names itself.
     if (call.trace && !headers.traceparent) {
       for (const [name, value] of Object.entries(traceHeadersOf(call.trace))) if (value) headers[name] ??= value;
@@ -226,9 +230,6 @@ export class Exchange {
       headers["idempotency-key"] ??= call.idempotencyKey + (call.page > 1 ? `-${call.page}` : "");
     }
     if (body) headers["content-type"] = body.type;
-    if (this.link.unpacksFiles && [url, this.call.url].some(({ pathname }) => pathname.endsWith(".gz"))) {
-      headers["accept-encoding"] ??= "identity";
-    }
     if (this.#token) {
       this.#sentTokens.push(this.#token.value);
       headers.authorization = `Bearer ${this.#token.value}`;
@@ -236,7 +237,7 @@ export class Exchange {
     try {
       return await fetch(url.href, {
         method,
-        headers,
+        headers: [...Object.entries(headers), ...acceptEncoding(encodings)],
         body: body?.text ?? call.bytes as BodyInit | undefined,
         signal,
         redirect: "manual",

@@ -57,7 +57,6 @@ export class HttpClient implements CallsOut {
       allowed: options.allow_status ?? [],
       // With `while`, the page before has said that there is another.
       probesPages: !!options.paginate?.count && !options.paginate.while,
-      unpacksFiles: true,
       wording: { timeout: "timeout", untrusted: "name its certificate in `ca`" },
     };
     this.#options = options;

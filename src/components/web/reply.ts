@@ -85,7 +85,7 @@ export async function openBody(
   read: () => Promise<Uint8Array | undefined>,
   { format, compression, encoding }: Form,
 ): Promise<{ input: ByteInput; isArchive: boolean }> {
-  // `fetch` may have undone the compression that an option names.
+  // The exchange may have undone the compression that an option names.
   const wanted = { name: NAME, format, encoding, compression: compression === "none" ? compression : undefined };
   const opened = await unpacked(new ChunkedInput(read), wanted);
   return { input: await transcoded(opened, wanted), isArchive: opened.zip === "archive" };

@@ -1,5 +1,6 @@
 import { freeIfLast } from "../../bytes/bytes.ts";
 import type { ByteInput, FillEnd } from "../../contracts/storage.ts";
+import { decodedChunks } from "../../http/content_encoding.ts";
 import { messageOf, SoharaError } from "../../util/errors.ts";
 import { ChunkedInput } from "../chunked_input.ts";
 import type { Download } from "./download.ts";
@@ -61,10 +62,7 @@ export class RemoteInput implements ByteInput {
 
   async *#unpacked(chunks: AsyncIterable<Uint8Array>, packing: Packing): AsyncGenerator<Uint8Array, undefined> {
     try {
-      // Each of the two decoders takes a cut stream of the other's format for a whole one.
-      yield* packing === "br"
-        ? ReadableStream.from(chunks as AsyncIterable<BufferSource>).pipeThrough(new DecompressionStream("brotli"))
-        : (await import("node:stream")).pipeline(chunks, (await import("node:zlib")).createInflate(), () => {});
+      yield* decodedChunks(chunks, packing);
     } catch (cause) {
       if (cause instanceof SoharaError) throw cause;
       const problem = `is cut short, or its Content-Encoding is not ${packing}: ${messageOf(cause)}`;

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { gzipSync, zstdCompressSync } from "node:zlib";
+import { brotliCompressSync, gzipSync, zstdCompressSync } from "node:zlib";
 import { nextLink } from "../../../src/components/web/paging.ts";
 import { Project } from "../../checkpoint/support.ts";
 import { numbered, reply, run, server, texts, trickle } from "./support.ts";
@@ -90,6 +90,7 @@ Deno.test("counted pages end where there is no such page, unless it is the first
 
 Deno.test("a reply is unpacked as often as it was packed", async () => {
   const csv = "n\n1\n2\n", packed = gzipSync(csv), encoded = { "content-encoding": "gzip" };
+  const members = Uint8Array.from([...gzipSync("n\n1\n"), ...gzipSync("2\n")]);
   const bytewise = (bytes) => ReadableStream.from(Array.from(bytes, (byte) => Uint8Array.of(byte)));
   let answer;
   await using api = server(() => reply(bytewise(answer[1]), 200, answer[2]));
@@ -99,7 +100,12 @@ Deno.test("a reply is unpacked as often as it was packed", async () => {
       ["a.csv.gz", packed, { ...encoded, "content-type": "application/gzip" }, { compression: "gzip" }],
       ["a.csv.gz", packed, {}],
       ["a.csv.gz", gzipSync(packed), encoded],
-      ["a.csv.gz", Uint8Array.from([...gzipSync("n\n1\n"), ...gzipSync("2\n")]), encoded],
+      ["a.csv.gz", members, encoded],
+      ["a.csv", members, encoded],
+      ["a.csv", members, encoded, { headers: { "Accept-Encoding": "gzip" } }],
+      ["a.csv", members, encoded, { headers: { "Accept-Encoding": "identity" } }],
+      ["a.csv", members, encoded, { compression: "none" }],
+      ["a.csv", brotliCompressSync(csv), { "content-encoding": "br" }],
       ["a.csv.zst", zstdCompressSync(csv), { "content-encoding": "zstd" }],
       ["a.csv", packed, { "content-encoding": "x-gzip" }],
     ]
@@ -112,6 +118,20 @@ Deno.test("a reply is unpacked as often as it was packed", async () => {
         answer[0],
       );
     }
+  }
+});
+
+Deno.test("an encoded reply is asked for, may be empty or a refusal, and fails if it is cut short", async () => {
+  const text = "n\n" + "1234\n".repeat(500);
+  let body, status, encoding;
+  await using api = server(() => reply(body, status, { "content-encoding": encoding }));
+  for (const [name, pack] of [["gzip", gzipSync], ["br", brotliCompressSync]]) {
+    const outcome = (...answer) => ([body, status, encoding] = [...answer, name], run([source(`${api.url}/a.csv`)]));
+    assert.match((await outcome(pack(text).subarray(0, -3), 200)).message, /broke off its reply/, name);
+    assert.match((await outcome(pack("no such table"), 400)).message, /400.*: no such table/, name);
+    const { message, out } = await outcome("", 200);
+    assert.deepEqual([message, out], [undefined, []], name);
+    assert.ok(api.requests[0].headers["accept-encoding"].split(", ").includes(name));
   }
 });
 
