@@ -35,7 +35,7 @@ export function tieChunks(folder: string, groups: string[][]): void {
     const needed = neededBy([...grouped, ...paths.map(fileOf)]);
     // An `import()` of a shared module has a file that only exports it again.
     const isReexport = (name: string) =>
-      !files.get(name)!.includes("\n// ") && neededBy([name]).difference(needed).size === 1;
+      !/^\/\/ /m.test(files.get(name)!) && neededBy([name]).difference(needed).size === 1;
     const own = [...needed, ...files.keys().filter(isReexport)].filter((name) =>
       name !== "main.js" && !grouped.has(name)
     );
