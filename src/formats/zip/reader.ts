@@ -1,4 +1,5 @@
 import { crc32, inflateRawSync } from "node:zlib";
+import { viewOf } from "../../bytes/bytes.ts";
 import type { RandomAccessFile } from "../../contracts/storage.ts";
 import { readRange } from "../../storage/streams.ts";
 import { messageOf, SoharaError } from "../../util/errors.ts";
@@ -13,6 +14,8 @@ const MAX_DIRECTORY_BYTES = 2 ** 25;
 const SMALL_ENTRY_BYTES = 2 ** 17;
 
 const STORED = 0, DEFLATED = 8;
+/** The fixed part of what stands before each file's bytes. Its name and extra fields follow. */
+const HEADER = { bytes: 30, signature: 0x04034b50, nameLengthAt: 26, extraLengthAt: 28 };
 
 export interface ZipEntry {
   /** Its path in the archive, with forward slashes. */
@@ -36,14 +39,42 @@ export async function zipEntries(file: RandomAccessFile, name: string, encoding?
     filenameValidation: "tolerant",
     decodeText: (bytes, assumed) => assumed === "cp437" ? legacyName(bytes, encoding) : undefined,
   });
-  const entries = await reader.getEntries().catch((error) => Promise.reject(damaged(name, error)));
-  return entries.filter((entry): entry is FileEntry => !entry.directory && !entry.symlink).map((entry) => ({
+  const entries: ZipEntry[] = [];
+  try {
+    for await (const entry of reader.getEntriesGenerator()) {
+      if (!entry.directory && !entry.symlink) entries.push(entryOf(entry, file, name));
+    }
+  } catch (error) {
+    throw damaged(name, error);
+  }
+  return entries;
+}
+
+/** The library's entry takes many kilobytes, so only that of a large file is kept. */
+function entryOf(entry: FileEntry, file: RandomAccessFile, archive: string): ZipEntry {
+  const { filename, offset, compressedSize, uncompressedSize: size, compressionMethod, crc32 } = entry;
+  const problem = problemOf(entry), large = Math.max(compressedSize, size) > SMALL_ENTRY_BYTES ? entry : undefined;
+  const check = () => {
+    if (problem) throw new SoharaError(`${filename} in ${archive} ${problem}`);
+  };
+  return {
     // macOS writes accents apart from their letters.
-    name: entry.filename.replaceAll("\\", "/").replace(/^(\.?\/)+/, "").normalize(),
-    size: entry.uncompressedSize,
-    check: () => check(entry, name),
-    chunks: () => unpack(entry, file, name),
-  }));
+    name: filename.replaceAll("\\", "/").replace(/^(\.?\/)+/, "").normalize(),
+    size,
+    check,
+    async *chunks() {
+      check();
+      try {
+        if (large) yield* unpackInChunks(large);
+        else {yield await unpackAtOnce(
+            { offset, compressedSize, uncompressedSize: size, compressionMethod, crc32 },
+            file,
+          );}
+      } catch (error) {
+        throw damaged(archive, error);
+      }
+    },
+  };
 }
 
 /** Windows writes names that are not UTF-8 in a code page that goes with that of its text. The library knows only 437. */
@@ -52,16 +83,7 @@ function legacyName(bytes: Uint8Array, encoding = ""): string | undefined {
   return page ? new TextDecoder(page).decode(bytes) : undefined;
 }
 
-function check(entry: FileEntry, archive: string): void {
-  const problem = problemOf(entry);
-  if (problem) throw new SoharaError(`${entry.filename} in ${archive} ${problem}`);
-}
-
-async function* unpack(entry: FileEntry, file: RandomAccessFile, archive: string): AsyncGenerator<Uint8Array> {
-  check(entry, archive);
-  if (Math.max(entry.compressedSize, entry.uncompressedSize) <= SMALL_ENTRY_BYTES) {
-    return yield await unpackAtOnce(entry, file).catch((error) => Promise.reject(damaged(archive, error)));
-  }
+async function* unpackInChunks(entry: FileEntry): AsyncGenerator<Uint8Array> {
   let fail: (error: unknown) => void;
   const { readable, writable } = new TransformStream<Uint8Array, Uint8Array>({
     start: (controller) => void (fail = (error) => controller.error(error)),
@@ -70,18 +92,24 @@ async function* unpack(entry: FileEntry, file: RandomAccessFile, archive: string
   const unpacking = entry.getData(writable).catch((error) => fail(error));
   try {
     yield* readable;
-  } catch (error) {
-    throw damaged(archive, error);
   } finally {
     await unpacking;
   }
 }
 
-async function unpackAtOnce(entry: FileEntry, file: RandomAccessFile): Promise<Uint8Array> {
-  // This reads and checks the entry's header, and no more.
-  await entry.getData(new WritableStream(), { checkOverlappingEntryOnly: true });
-  const start = entry.localDirectory!.dataOffset!, size = entry.uncompressedSize;
-  const packed = await readRange(file, { start, end: start + entry.compressedSize });
+async function unpackAtOnce(
+  entry: Pick<FileEntry, "offset" | "compressedSize" | "uncompressedSize" | "compressionMethod" | "crc32">,
+  file: RandomAccessFile,
+): Promise<Uint8Array> {
+  const read = (start: number, length: number) => {
+    if (start + length > file.size) throw new Error("a file lies beyond its end");
+    return readRange(file, { start, end: start + length });
+  };
+  const { offset, uncompressedSize: size } = entry, header = viewOf(await read(offset, HEADER.bytes));
+  if (header.getUint32(0, true) !== HEADER.signature) throw new Error("a file's header is missing");
+  const start = offset + HEADER.bytes + header.getUint16(HEADER.nameLengthAt, true) +
+    header.getUint16(HEADER.extraLengthAt, true);
+  const packed = await read(start, entry.compressedSize);
   const isStored = entry.compressionMethod === STORED || packed.length === 0;
   const bytes = isStored ? packed : new Uint8Array(inflateRawSync(packed, { maxOutputLength: size + 1 }));
   if (bytes.length !== size || crc32(bytes) !== entry.crc32) throw new Error("a file's size or checksum is wrong");
