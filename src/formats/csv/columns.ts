@@ -8,14 +8,17 @@ import type { CsvColumn } from "./typing.ts";
 /** The names of the columns, and the types that were declared. The others are text until `withTypes` has seen them. */
 export function describeColumns(
   given: string[],
-  body: SampledRow[],
+  body: Iterable<SampledRow>,
   options: ReadOptions,
   hasHeader: boolean,
 ): CsvColumn[] {
-  const rows = body.filter(({ width, isFaulty }) =>
-    !isFaulty && (width === given.length || (options.ragged && width < given.length))
+  const rows = () =>
+    Iterator.from(body).filter(({ width, isFaulty }) =>
+      !isFaulty && (width === given.length || (options.ragged && width < given.length))
+    );
+  const isUnused = given.map((name, index) =>
+    hasHeader && !name.trim() && rows().every((row) => row.cell(index) === "")
   );
-  const isUnused = given.map((name, index) => hasHeader && !name.trim() && rows.every((row) => row.cell(index) === ""));
   // A record needs at least one field.
   const keepsAll = isUnused.every(Boolean);
   const names = uniqueNames(given.map((name, i) => isUnused[i] && !keepsAll ? null : name.trim() || `column_${i + 1}`));

@@ -12,8 +12,9 @@ import {
 } from "./header_checks.ts";
 import { layOut } from "./layout.ts";
 import { columnsOf, namesIn, repeats } from "./names.ts";
+import { PROFILE_ROWS } from "./profile.ts";
 import type { CsvSyntax } from "./row.ts";
-import { type SampledRow, sampleRows } from "./sample.ts";
+import type { SampledRow } from "./sample.ts";
 import { RESTING } from "./scan.ts";
 import { findTable } from "./table_finder.ts";
 import { isPlainTable } from "./title.ts";
@@ -45,13 +46,15 @@ export function readHead(
     (options.decimal === "," && delimiters[0] === "," ? delimiters.slice(1) + "," : delimiters);
   const hasHeader = options.header ?? !options.columns;
   const syntaxes = Array.from(candidates, (delimiter) => syntaxOf(delimiter.charCodeAt(0), options));
-  const { syntax, title } = findTable(chunk, start, syntaxes, hasHeader && options.skip_rows === undefined);
+  const { syntax, title, sample } = findTable(chunk, start, syntaxes, hasHeader && options.skip_rows === undefined);
   const titleRows = title.rowCount;
 
-  const rows = sampleRows(chunk, start, syntax, titleRows + 1 + INFERENCE_ROWS);
+  // An input that ends here need not be counted, so the rows beyond its profile are seldom split.
+  const sampleEnd = titleRows + 1 + INFERENCE_ROWS;
+  const rows = sample.first(chunk.isLast ? titleRows + 1 + PROFILE_ROWS : sampleEnd);
   const first = rows.at(titleRows);
   const header = hasHeader || (options.header === undefined && repeats(first, options.columns!)) ? first : undefined;
-  const below = rows.slice(titleRows + (header ? 1 : 0));
+  const belowStart = titleRows + (header ? 1 : 0), below = rows.slice(belowStart);
   if (!isEnough(chunk, titleRows > 0, header, below)) return undefined;
   const linesAbove = (row: SampledRow) => countByte(chunk.bytes, chunk.start, row.start, newline);
   // A delimiter that was named is in the file to split something.
@@ -63,10 +66,11 @@ export function readHead(
   if (header && options.header === undefined && !options.columns) checkForLostRecord(header, below[0]);
 
   const titles = rows.slice(0, titleRows);
-  const names = options.columns ?? (header ? namesIn(header, titles.at(-1), below) : first?.cells.map(() => "") ?? []);
+  const names = options.columns ??
+    (header ? namesIn(header, titles.at(-1), sample.between(belowStart, sampleEnd)) : first?.cells.map(() => "") ?? []);
   const { layout, units, unsure } = layOut(titles, header, below, names.length, options);
   if (unsure.length > 0 && !options.extra_rows) refuseDoubtfulLabels(unsure, linesAbove(units.at(-1)!) + 1);
-  const columns = columnsOf(names, below.slice(units.length), options, !!header);
+  const columns = columnsOf(names, sample.between(belowStart + units.length, sampleEnd), options, !!header);
   const { nulls = [], ragged: isRagged = false } = options;
   return {
     dialect: { ...syntax, newline, ...columns, nulls, isRagged, ...layout && { layout, restingState: RESTING } },

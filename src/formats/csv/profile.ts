@@ -1,6 +1,6 @@
 import { isPlaceholder } from "../../data/meaning.ts";
 import type { SampledRow } from "./sample.ts";
-import { type CellKind, isFigure, isUnit, isUnitLabel, isWord, kindOf, remarkSigns } from "./wording.ts";
+import { type CellKind, isFigure, isUnit, isUnitLabel, isWord, remarkSigns } from "./wording.ts";
 
 /** What the records of a table look like, going by most of its first rows. It is plain JSON. */
 export interface Profile {
@@ -25,8 +25,8 @@ export function profileOf(sample: SampledRow[], width: number): Profile {
   for (let column = 0; column < width; column++) {
     const counts = { number: 0, date: 0, text: 0 };
     let gaps = 0;
-    for (const { cells: { [column]: cell } } of rows) {
-      const kind = kindOf(cell);
+    for (const row of rows) {
+      const cell = row.cells[column], kind = row.kinds[column];
       if (cell === "") gaps++;
       else if (kind !== "text" || !isPlaceholder(cell)) counts[kind]++;
     }
@@ -57,9 +57,9 @@ export function mayBeExtra(row: SampledRow): boolean {
 }
 
 /** Whether a row has the width of a record, its usual cells, and no word where it has a figure. */
-export function fits({ cells }: SampledRow, { kinds, usual }: Profile): boolean {
+export function fits({ cells, kinds: own }: SampledRow, { kinds, usual }: Profile): boolean {
   return cells.length === kinds.length && usual.every((column) => cells[column] !== "") &&
-    kinds.every((kind, column) => kind === "text" || !isWord(cells[column]));
+    kinds.every((kind, column) => kind === "text" || own[column] !== "text" || !isWord(cells[column]));
 }
 
 /** Whether a row has units over the columns of figures, and no value over the others. */

@@ -2,6 +2,7 @@ import { decodeLeniently } from "../../bytes/bytes.ts";
 import type { Chunk } from "../format.ts";
 import { show } from "../../data/json_write.ts";
 import { cellText, type CsvSyntax, RowSplitter } from "./row.ts";
+import { type CellKind, kindOf } from "./wording.ts";
 
 /** A row that is looked at more closely, such as one from the head of a file. Most are never decoded. */
 export class SampledRow {
@@ -12,6 +13,7 @@ export class SampledRow {
   readonly next: number;
   readonly isFaulty: boolean;
   #cells?: string[];
+  #kinds?: CellKind[];
   #filled?: number;
 
   /** Of the row that the splitter has just split. */
@@ -34,6 +36,11 @@ export class SampledRow {
       );
     }
     return this.#cells;
+  }
+
+  /** The `kindOf` each cell. */
+  get kinds(): CellKind[] {
+    return this.#kinds ??= this.cells.map(kindOf);
   }
 
   /** As it stands in the file. */
@@ -59,15 +66,40 @@ export class SampledRow {
   }
 }
 
-/** Up to `count` whole rows from `start` on, blank ones left out. */
-export function sampleRows(chunk: Chunk, start: number, syntax: CsvSyntax, count: number): SampledRow[] {
-  const splitter = new RowSplitter(chunk, syntax);
-  const rows: SampledRow[] = [];
-  let followsBlank = false;
-  for (let at = start; at < chunk.end && rows.length < count && splitter.split(at); at = splitter.next) {
-    const isBlank = splitter.isBlank();
-    if (!isBlank) rows.push(new SampledRow(splitter, followsBlank));
-    followsBlank = isBlank;
+/** The whole rows from `start` on, blank ones left out. Each is split once, and only when it is asked for. */
+export class Sample {
+  readonly #rows: SampledRow[] = [];
+  readonly #splitter: RowSplitter;
+  #at: number;
+
+  constructor(readonly chunk: Chunk, start: number, syntax: CsvSyntax) {
+    this.#splitter = new RowSplitter(chunk, syntax);
+    this.#at = start;
   }
-  return rows;
+
+  first(count: number): SampledRow[] {
+    this.#reach(count);
+    return this.#rows.slice(0, count);
+  }
+
+  /** It can be gone through more than once. */
+  between(from: number, to: number): Iterable<SampledRow> {
+    return { [Symbol.iterator]: () => this.#rowsBetween(from, to) };
+  }
+
+  *#rowsBetween(from: number, to: number): Generator<SampledRow> {
+    for (let index = from; index < to && this.#reach(index + 1); index++) yield this.#rows[index];
+  }
+
+  /** Whether there are so many rows. */
+  #reach(count: number): boolean {
+    const rows = this.#rows, splitter = this.#splitter;
+    for (let followsBlank = false; this.#at < this.chunk.end && rows.length < count; this.#at = splitter.next) {
+      if (!splitter.split(this.#at)) break;
+      const isBlank = splitter.isBlank();
+      if (!isBlank) rows.push(new SampledRow(splitter, followsBlank));
+      followsBlank = isBlank;
+    }
+    return rows.length >= count;
+  }
 }

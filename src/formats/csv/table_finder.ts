@@ -1,6 +1,7 @@
+import { countByte } from "../../kernels/search.ts";
 import { type Chunk, QUOTE, SPACE } from "../format.ts";
 import { type CsvSyntax, RowSplitter } from "./row.ts";
-import { type SampledRow, sampleRows } from "./sample.ts";
+import { Sample, type SampledRow } from "./sample.ts";
 import { findTitle, NO_TITLE, type Title } from "./title.ts";
 
 /** How much of the input decides the delimiter and where the header is. */
@@ -10,6 +11,7 @@ const TAB = 0x09, COMMA = 0x2c;
 export interface Table {
   syntax: CsvSyntax;
   title: Title;
+  sample: Sample;
 }
 
 /** What the first rows come to under one syntax. */
@@ -26,11 +28,11 @@ interface Reading extends Table {
  * is the default.
  */
 export function findTable(chunk: Chunk, start: number, syntaxes: CsvSyntax[], mayHaveTitle: boolean): Table {
-  const opening = chunk.bytes.subarray(start, Math.min(chunk.end, start + EVIDENCE_BYTES));
+  const has = (byte: number) => countByte(chunk.bytes, start, Math.min(chunk.end, start + EVIDENCE_BYTES), byte) > 0;
   // Cells of TSV hold the other delimiters without quotes, so those count only where there is no tab, and no title.
-  const isTsv = syntaxes[0].delimiter === TAB, isSettled = isTsv && opening.includes(TAB);
+  const isTsv = syntaxes[0].delimiter === TAB, isSettled = isTsv && has(TAB);
   const readings = syntaxes
-    .filter(({ delimiter }, index) => index === 0 || (!isSettled && opening.includes(delimiter)))
+    .filter(({ delimiter }, index) => index === 0 || (!isSettled && has(delimiter)))
     .map((syntax, index) => readingOf(chunk, start, syntax, mayHaveTitle && !(isTsv && index > 0)));
   return readings
     .filter((reading) => !readings.some((other) => disprovesTitle(other, reading)))
@@ -39,14 +41,14 @@ export function findTable(chunk: Chunk, start: number, syntaxes: CsvSyntax[], ma
 
 function readingOf(chunk: Chunk, start: number, tight: CsvSyntax, mayHaveTitle: boolean): Reading {
   const syntax = { ...tight, isSpaced: isSpaced(chunk, start, tight) };
-  const rows = sampleRows(chunk, start, syntax, EVIDENCE_ROWS);
+  const sample = new Sample(chunk, start, syntax), rows = sample.first(EVIDENCE_ROWS);
   const title = mayHaveTitle ? findTitle(rows) : NO_TITLE;
   const header = rows.at(title.rowCount);
   const width = header && !header.isFaulty ? header.width : 0;
   const agreeing = width < 2
     ? 0
     : rows.slice(title.rowCount).filter((row) => row.width === width && !row.isFaulty).length;
-  return { syntax, title, rows, width, agreeing };
+  return { syntax, title, sample, rows, width, agreeing };
 }
 
 /** Whether `plain` splits the title and the header of `titled` alike, which makes them a header and a record. */

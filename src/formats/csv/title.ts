@@ -65,15 +65,15 @@ function opensRecords(rows: SampledRow[], index: number): boolean {
 
 function likeliestTitle(rows: SampledRow[]): Title {
   let title = NO_TITLE;
-  const isRule = new Map<SampledRow, boolean>(), judgeRule = (row: SampledRow) => areRule(row.cells);
+  const isRule: boolean[] = [];
   for (let index = 1; index < rows.length && rows[index].start - rows[0].start < MOST_TITLE_BYTES; index++) {
     const above = rows.slice(title.rowCount, index), header = rows[index];
     if (
       above.length % TELLING_ROWS === 0 && above[0].width === header.width && above[0].filled >= header.filled &&
       isTable(above)
     ) break;
-    const below = rows.slice(index + 1, index + 1 + PROFILE_ROWS).filter((row) =>
-      !isRule.getOrInsertComputed(row, judgeRule)
+    const below = rows.slice(index + 1, index + 1 + PROFILE_ROWS).filter((row, at) =>
+      !(isRule[index + 1 + at] ??= areRule(row.cells))
     );
     const candidate = candidateOf(above, header, below);
     const verdict = candidate && judge(candidate);
