@@ -25,6 +25,8 @@ const TEXT_BYTES_PER_BYTE = 2;
 export class WholeFiles implements FileReader<PartBlock, true, true> {
   /** A batch that is decoded alone is done with before the next, so their columns use the same memory. */
   readonly #scratch = new KernelArena();
+  /** Those of the last file, as the next most likely has the same columns. */
+  #wanted?: { key: string; names?: ReadonlySet<string> };
 
   constructor(
     readonly format: string,
@@ -43,8 +45,7 @@ export class WholeFiles implements FileReader<PartBlock, true, true> {
     logReading(this.context, name, { format: this.format, compression });
     const inputSize = TEXT_BYTES_PER_BYTE * Math.max(total, whole.size);
     const columns = new Set([...whole.columns, ...cells.map(({ column }) => column)].map(({ name }) => name));
-    // A `schema` checks columns that no step reads.
-    const names = this.context.step.options.schema ? undefined : await this.context.wantedColumns?.([...columns]);
+    const names = await this.#wantedAmong([...columns]);
     const isNeeded = (part: FilePart) =>
       run.needsValues(withFolderColumns(this.reader.decode(part, countedLineage(name, 0, 0), heap, heap), cells));
     let row = from?.row ?? 0;
@@ -80,5 +81,13 @@ export class WholeFiles implements FileReader<PartBlock, true, true> {
 
   skip(block: PartBlock): Bookmark {
     return block.bookmark;
+  }
+
+  async #wantedAmong(columns: string[]): Promise<ReadonlySet<string> | undefined> {
+    // A `schema` checks columns that no step reads.
+    if (this.context.step.options.schema) return undefined;
+    const key = JSON.stringify(columns);
+    if (this.#wanted?.key !== key) this.#wanted = { key, names: await this.context.wantedColumns?.(columns) };
+    return this.#wanted.names;
   }
 }
