@@ -140,9 +140,7 @@ export class Exchange {
         this.#hasEnded = true;
         return bytes;
       }
-      const chunk = isFleeting
-        ? await this.#readInPlace()
-        : await (this.#reader ??= this.#body?.getReader())?.read();
+      const chunk = isFleeting ? await this.#readInPlace() : await (this.#reader ??= this.#body?.getReader())?.read();
       this.#hasEnded = !chunk || chunk.done;
       return this.#hasEnded ? undefined : chunk!.value;
     } catch (error) {

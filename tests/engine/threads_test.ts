@@ -42,3 +42,26 @@ Deno.test("failures that are routed on other threads keep their lines and their 
     `line\n${Array.from({ length: 10 }, (_, i) => `${lineOf(i * 50_000)}\n`).join("")}`,
   );
 });
+
+Deno.test("many small files give the same records, notes and errors on any number of threads", async () => {
+  const body = (file, row) =>
+    Array.from({ length: 60 }, (_, n) => `${row(60 * file + n)}${"x".repeat(900)}\n`).join("");
+  const kinds = [
+    (file) => `n,price,pad\n${body(file, (n) => `${n},1.5,`)}`,
+    (file) => `price;n;pad\n${body(file, (n) => `1,5;${n};`)}`,
+    (file) => `Report for March\n\nn,more,pad\n${body(file, (n) => `${n},007,`)}`,
+    () => "",
+  ];
+  const files = Array.from({ length: 400 }, (_, file) => [`in/${1000 + file}.csv`, kinds[file % 4](file)]);
+  files[396][1] += "1,2,3,4\n5,1.5,x\n";
+  const flow = `steps: [{ type: map, expr: { pad: 1, twice: 2 * price, at: "meta('line')", id: "meta('id')" } }]`;
+  using folder = scratch({ ...Object.fromEntries(files), "flow.yaml": flow });
+  const outcomeOn = async (threads) => {
+    const { code, stdout, stderr } = await sohara(["run", "flow.yaml", "in/*.csv", "--threads", threads], folder);
+    return { code, stdout, said: stderr.split("\n").filter((line) => line.includes(".csv:")) };
+  };
+  const alone = await outcomeOn("1");
+  assert.deepEqual([alone.code, alone.stdout.split("\n").length - 1], [1, 298 * 60]);
+  assert.match(alone.said.join("\n"), /1394\.csv:1: skipped the title[^]*1396\.csv:62: the row has 4 fields/);
+  assert.deepEqual(await outcomeOn("3"), alone);
+});

@@ -65,7 +65,7 @@ export class FileSource implements BlockSource<SourceBlock> {
     await this.load([...new Set(wanted.map(({ format }) => format))]);
     if (wanted.length > 1 || folders) {
       const { allColumnsOf } = await import("../../formats/blocks/all_columns.ts");
-      this.#streamed.allColumns = await allColumnsOf(wanted, options, folders?.names);
+      this.#streamed.shareColumns({ allColumns: await allColumnsOf(wanted, options, folders?.names) });
     }
     const resumed = run.position === undefined ? undefined : JSON.parse(run.position as string) as Position;
     const total = wanted.reduce((sum, { size }) => sum + size, 0), timestamp = context.host.clock.now();

@@ -1,10 +1,18 @@
 import type { Arena } from "../../bytes/arena.ts";
 import type { StepContext } from "../../contracts/context.ts";
 import type { Block, Bookmark, Piece } from "../../contracts/source.ts";
-import { chunkOf, decodeAlone, Decoder, type Origin } from "../../formats/blocks/decoder.ts";
+import {
+  chunkOf,
+  type Cursor,
+  decodeAlone,
+  Decoder,
+  decodeWholeAlone,
+  type Origin,
+  type Outcome,
+} from "../../formats/blocks/decoder.ts";
 import { type InputBlock, readBlocks } from "../../formats/blocks/file_blocks.ts";
 import { type Input, openText } from "../../formats/blocks/input.ts";
-import type { Dialect, Reader } from "../../formats/format.ts";
+import type { Dialect, Reader, ReadingFacts } from "../../formats/format.ts";
 import { formatOf, isBinary, readerFactoryOf } from "../../formats/mod.ts";
 import type { Compression, ReadOptions } from "../../formats/options.ts";
 import { countByte } from "../../kernels/search.ts";
@@ -22,11 +30,17 @@ interface FileBlock extends InputBlock, Block {
   progress?: number;
 }
 
+/** What a thread must know: for a block within a file its dialect, and for one that is a whole file the others' columns. */
+type Knowledge = { dialect: Dialect; line?: number } | Pick<ReadOptions, "allColumns">;
+
+/** How many lines a block within a file had, or what a whole file came to. */
+type Extent = number | Outcome;
+
 /** A pipe is expected to bring so many times what it has brought so far. */
 const PIPE_GROWTH = 8;
 
 /** Reads files and pipes in the streaming formats. */
-export class StreamedFiles implements FileReader<FileBlock, { dialect: Dialect; line?: number }, number> {
+export class StreamedFiles implements FileReader<FileBlock, Knowledge, Extent> {
   readonly #factories = new Map<string, (options: ReadOptions) => Reader>();
   readonly #readers = new Map<string, Reader>();
   /** Blocks that have been read, and are still to be decoded or skipped. */
@@ -35,11 +49,16 @@ export class StreamedFiles implements FileReader<FileBlock, { dialect: Dialect; 
   #resumed?: Position;
   /** A thread is sent it once, for as long as it is the same object. */
   #shared?: { dialect: Dialect };
-  /** Only the main thread knows them, as only it reads heads. */
-  allColumns?: ReadOptions["allColumns"];
+  #ofAllFiles: Pick<ReadOptions, "allColumns"> = {};
   readonly #note = (message: string) => this.context.log("info", message);
 
   constructor(readonly options: ReadOptions & { follow?: boolean }, readonly context: StepContext) {}
+
+  /** Tells the readers of heads which columns the files have among them. */
+  shareColumns(ofAllFiles: Pick<ReadOptions, "allColumns">): void {
+    if (ofAllFiles !== this.#ofAllFiles) this.#readers.clear();
+    this.#ofAllFiles = ofAllFiles;
+  }
 
   async load(formats: Iterable<string | undefined>): Promise<void> {
     for (const name of Array.from(formats).flatMap((name) => name ?? SNIFFED_FORMATS)) {
@@ -83,15 +102,13 @@ export class StreamedFiles implements FileReader<FileBlock, { dialect: Dialect; 
     this.#ahead.shift();
     const { decoder } = this.#current, hadDialect = !!decoder.cursor.dialect;
     const piece = decoder.decode(chunkOf(block.bytes, block.length, block.isLast, block.isStalled), arena);
-    if (!hadDialect && decoder.cursor.dialect) {
-      const { format, compression, encoding = "utf-8", origin } = block;
-      const facts = { format, compression, encoding, ...decoder.reader.facts?.(decoder.cursor.dialect) };
-      logReading(this.context, origin.file!, facts);
-    }
-    return piece && { ...piece, ...this.#bookmark(block) };
+    const { dialect } = decoder.cursor;
+    if (!hadDialect && dialect) this.#logReading(block, decoder.reader.facts?.(dialect));
+    return piece && { ...piece, ...bookmarkOf(block, decoder.cursor) };
   }
 
-  dialect(block: FileBlock, withLines: boolean): { dialect: Dialect; line?: number } | undefined {
+  dialect(block: FileBlock, withLines: boolean): Knowledge | undefined {
+    if (block.offset === 0 && block.isLast && block.index !== this.#resumed?.index) return this.#ofAllFiles;
     const decoder = this.#current?.index === block.index ? this.#current.decoder : undefined;
     const dialect = decoder?.cursor.dialect;
     if (!dialect || block.isLast) return undefined;
@@ -104,40 +121,51 @@ export class StreamedFiles implements FileReader<FileBlock, { dialect: Dialect; 
     return { dialect, line };
   }
 
-  decodeAlone(
-    block: FileBlock,
-    { dialect, line }: { dialect: Dialect; line?: number },
-    arena: Arena,
-  ): { piece: Piece; extent: number } | undefined {
+  decodeAlone(block: FileBlock, known: Knowledge, arena: Arena): { piece: Piece; extent: Extent } | undefined {
     // The contents may have told a format that this thread has not loaded.
     if (!this.#factories.has(block.format)) return undefined;
-    const origin = { ...block.origin, position: block.origin.position + block.offset, line };
-    const decoded = decodeAlone(this.#reader(block), chunkOf(block.bytes, block.length, false), dialect, origin, arena);
+    const chunk = chunkOf(block.bytes, block.length, block.isLast);
+    if (!("dialect" in known)) {
+      this.shareColumns(known);
+      const decoded = decodeWholeAlone(this.#reader(block), chunk, block.origin, arena);
+      return decoded && { piece: decoded.piece, extent: decoded.outcome };
+    }
+    const origin = { ...block.origin, position: block.origin.position + block.offset, line: known.line };
+    const decoded = decodeAlone(this.#reader(block), chunk, known.dialect, origin, arena);
     return decoded && { piece: decoded.piece, extent: decoded.lines };
   }
 
-  skip(block: FileBlock, lines: number): Bookmark | undefined {
+  skip(block: FileBlock, extent: Extent): Bookmark | undefined {
+    if (typeof extent !== "number") {
+      this.#ahead.shift();
+      extent.notes.forEach(this.#note);
+      this.#logReading(block, extent.facts);
+      return bookmarkOf(block, { offset: extent.offset, line: 1, state: 0 });
+    }
     const { decoder } = this.#current!;
     if (!decoder.isAtRest) return undefined;
     this.#ahead.shift();
-    decoder.skip(block.length, lines);
-    return this.#bookmark(block);
+    decoder.skip(block.length, extent);
+    return bookmarkOf(block, decoder.cursor);
   }
 
-  /** Only the end of a block is a position, so that a resumed run cuts the same blocks as an unbroken one. */
-  #bookmark({ index, origin, offset, length, isLast, progress }: FileBlock): Bookmark {
-    const { cursor } = this.#current!.decoder;
-    if (cursor.offset < offset + length) return { progress };
-    const position: Position = isLast
-      ? { index: index + 1, base: origin.position + cursor.offset, cursor: { offset: 0, line: 1, state: 0 } }
-      : { index, base: origin.position, cursor };
-    return { position: JSON.stringify(position), progress };
+  #logReading({ format, compression, encoding = "utf-8", origin }: FileBlock, facts?: ReadingFacts): void {
+    logReading(this.context, origin.file!, { format, compression, encoding, ...facts });
   }
 
   #reader({ format }: FileBlock): Reader {
     return this.#readers.getOrInsertComputed(
       format,
-      () => this.#factories.get(format)!({ ...this.options, allColumns: this.allColumns }),
+      () => this.#factories.get(format)!({ ...this.options, ...this.#ofAllFiles }),
     );
   }
+}
+
+/** Only the end of a block is a position, so that a resumed run cuts the same blocks as an unbroken one. */
+function bookmarkOf({ index, origin, offset, length, isLast, progress }: FileBlock, cursor: Cursor): Bookmark {
+  if (cursor.offset < offset + length) return { progress };
+  const position: Position = isLast
+    ? { index: index + 1, base: origin.position + cursor.offset, cursor: { offset: 0, line: 1, state: 0 } }
+    : { index, base: origin.position, cursor };
+  return { position: JSON.stringify(position), progress };
 }

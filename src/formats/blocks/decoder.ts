@@ -5,7 +5,16 @@ import { RecordError, SoharaError } from "../../util/errors.ts";
 import { MAX_RECORD_BYTES } from "../../util/limits.ts";
 import type { Provenance } from "../../data/lineage.ts";
 import type { Piece, Reject } from "../../contracts/source.ts";
-import { type BadSpan, type Chunk, type Dialect, LF, type Reader, type Scan, type Skipped } from "../format.ts";
+import {
+  type BadSpan,
+  type Chunk,
+  type Dialect,
+  LF,
+  type Reader,
+  type ReadingFacts,
+  type Scan,
+  type Skipped,
+} from "../format.ts";
 import { KernelArena } from "../../kernels/memory.ts";
 import { countByte, isUtf8 } from "../../kernels/search.ts";
 
@@ -172,13 +181,40 @@ export function decodeAlone(
   origin: Origin,
   arena: Arena,
 ): { piece: Piece; lines: number } | undefined {
-  // A block from another thread is copied once, and not for each kernel.
-  if (arena instanceof KernelArena) chunk = chunkOf(arena.import(chunk.bytes), chunk.end, false);
+  chunk = imported(chunk, arena);
   const resting = dialect.restingState ?? 0;
   const scan = reader.scan(chunk, dialect, resting, arena);
   if (scan.end < chunk.end || scan.fatal || scan.skipped?.length || scan.remarks?.length) return undefined;
   if (((scan.carry?.() ?? scan).state ?? 0) !== resting) return undefined;
   return { piece: pieceOf(reader, chunk, scan, dialect, origin, arena), lines: linesOf(chunk, scan, dialect) };
+}
+
+/** What decoding all of an input came to, besides its records. It is plain JSON. */
+export interface Outcome {
+  /** That of its cursor at the end. */
+  offset: number;
+  facts?: ReadingFacts;
+  notes: string[];
+}
+
+/** Decodes out of order a chunk that is all of its input, or gives `undefined` if that ends in a fault. */
+export function decodeWholeAlone(
+  reader: Reader,
+  chunk: Chunk,
+  origin: Origin,
+  arena: Arena,
+): { piece: Piece; outcome: Outcome } | undefined {
+  const notes: string[] = [], decoder = new Decoder(reader, origin, (note) => notes.push(note));
+  const piece = decoder.decode(imported(chunk, arena), arena);
+  if (!piece || piece.rejects?.some(({ isFatal }) => isFatal)) return undefined;
+  const { offset, dialect } = decoder.cursor;
+  return { piece, outcome: { offset, facts: reader.facts?.(dialect!), notes } };
+}
+
+/** A block from another thread is copied once, and not for each kernel. */
+function imported(chunk: Chunk, arena: Arena): Chunk {
+  if (!(arena instanceof KernelArena)) return chunk;
+  return chunkOf(arena.import(chunk.bytes.subarray(0, chunk.end + PADDING)), chunk.end, chunk.isLast);
 }
 
 /** Decodes input that is all in memory, such as the body of a request. It has no byte order mark. */
