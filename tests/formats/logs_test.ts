@@ -282,3 +282,49 @@ Deno.test("the usual logs are known by their first line", () => {
   ];
   assert.deepEqual(cases.map(([text]) => [text, formatOfSignature(utf8(text))]), cases);
 });
+
+Deno.test("access: a virtual host and a list of proxies have their own fields, and other extra ones fail", () => {
+  const lineOf = (parties) => `${parties} [10/Oct/2000:13:55:36 -0700] "-" 200 -`;
+  const cases = [
+    ["ex.com:443 1.2.3.4 - -", { vhost: "ex.com:443", client: "1.2.3.4" }],
+    ["ex.com ::1 - Ada L", { vhost: "ex.com", client: "::1", user: "Ada L" }],
+    ["10.0.0.1:80 a.example - -", { vhost: "10.0.0.1:80", client: "a.example" }],
+    ["1.2.3.4, 10.0.0.1,::1 - -", { client: "1.2.3.4", proxies: "10.0.0.1,::1" }],
+    ["ex.com:80 1.2.3.4, 10.0.0.1 - -", { vhost: "ex.com:80", client: "1.2.3.4", proxies: "10.0.0.1" }],
+    ["a.example ada ada", { client: "a.example", ident: "ada", user: "ada" }],
+  ];
+  for (const [parties, fields] of cases) {
+    assert.deepEqual(read("access", lineOf(parties)), [{ time: SEEN.time, status: 200, ...fields }]);
+  }
+  assert.equal(formatOfSignature(utf8(lineOf(cases[4][0]))), "access");
+  for (
+    const parties of [
+      "10.0.0.1 1.2.3.4 - -",
+      "1.2.3.4 - - ex.com",
+      "a.example b.example - -",
+      "1.2.3.4, 10.0.0.1 ::1 - -",
+    ]
+  ) {
+    assert.match(decode("access", lineOf(parties)).errors.join(), /`pattern`/, parties);
+  }
+});
+
+Deno.test("text: the last line of a Python traceback stays with it, whatever its class is called", () => {
+  const traces = ["shop.Order.DoesNotExist: no", "KeyboardInterrupt", "f.<locals>.gone: x"].map((last) =>
+    `ERROR: x\nTraceback (most recent call last):\n  File "a.py", line 3\n    f()\n    ^^^\n${last}`
+  );
+  const wanted = [...traces, "INFO: a\n  indented", "INFO: b"];
+  assert.deepEqual(read("text", wanted.join("\n"), { multiline: true }).map(({ line }) => line), wanted);
+});
+
+Deno.test("fixed: the reports of database shells", () => {
+  const reports = [
+    "id   name\n---- -----\n   1 A | b\n   2\n\n(2 rows affected)\n",
+    " id | name\n----+-------\n  1 | A | b\n  2 |\n(2 rows)\n",
+    "id  name\n 1  A | b\n 2\n\n2 rows selected.\n",
+  ];
+  for (const text of reports) {
+    assert.deepEqual(read("fixed", text).map(({ id, name }) => [id, name || ""]), [[1, "A | b"], [2, ""]], text);
+  }
+  assert.match(decode("fixed", " a | b\n---+---\n 123 | 4\n").errors.join(), /no "\|" behind the column "a"/);
+});

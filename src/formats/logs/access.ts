@@ -1,4 +1,5 @@
 // The common and combined log formats of Apache, nginx and many other servers.
+import { decodeLeniently } from "../../bytes/bytes.ts";
 import { QUOTE, SPACE } from "../format.ts";
 import { Cursor } from "./cursor.ts";
 import { unescaped } from "./escapes.ts";
@@ -19,11 +20,16 @@ const TYPES = {
   referer: "string",
   user_agent: "string",
   extra: "string",
+  vhost: "string",
+  proxies: "string",
 } as const;
-const [CLIENT, IDENT, USER, TIME, METHOD, PATH, PROTOCOL, STATUS, BYTES, REFERER, USER_AGENT, EXTRA] = Object
-  .keys(TYPES).keys();
+const [CLIENT, IDENT, USER, TIME, METHOD, PATH, PROTOCOL, STATUS, BYTES, REFERER, USER_AGENT, EXTRA, VHOST, PROXIES] =
+  Object
+    .keys(TYPES).keys();
 
-const OPEN = 0x5b, CLOSE = 0x5d, H = 0x48, SLASH = 0x2f;
+const OPEN = 0x5b, CLOSE = 0x5d, H = 0x48, SLASH = 0x2f, COMMA = 0x2c;
+
+const ADDRESS = /^(\d+(\.\d+){3}|[\da-f]*:[\da-f]*:[\da-f:.]*)/i, HOST_AND_PORT = /^([^:,]+|\[.*\]):\d+$/;
 
 export const accessLog: Grammar<TimedLayout> = {
   layOut: (_chunk, _lines, options) => ({ layout: { columns: knownColumns(TYPES, options), calendar: {} } }),
@@ -35,17 +41,17 @@ function lacking(what: string): string {
     "For another layout, set a `pattern`";
 }
 
+const MORE_FIELDS = "the line has more fields before its time than a client, an ident and a user. " +
+  "Set a `pattern` that names them";
+
 class AccessParser extends TimedParser {
   protected override readonly hasKnownTypes = true;
   readonly #line = new Cursor(this.bytes);
 
   protected read(start: number, end: number): string | undefined {
     const line = this.#line.begin(start, end);
-    if (!this.#word(CLIENT) || !this.#word(IDENT)) return lacking("a client");
-    // A user's name may have spaces in it.
-    if (!line.until(OPEN) || line.to - line.from < 2) return lacking("a user, and a time in brackets");
-    line.to--;
-    this.#take(USER);
+    const problem = this.#parties();
+    if (problem) return problem;
     if (!line.until(CLOSE) || !this.setTime(TIME, line.from, line.to)) {
       return lacking("a time such as [02/Jan/2026:15:04:05 +0000]");
     }
@@ -62,6 +68,45 @@ class AccessParser extends TimedParser {
     } else line.at = rest;
     line.skipBlanks();
     if (line.at < end) this.setLines(EXTRA, line.at, end);
+  }
+
+  /** Takes all that stands before the time. */
+  #parties(): string | undefined {
+    const { bytes } = this, line = this.#line, start = line.at;
+    if (!this.#clients() || !this.#word(IDENT)) return lacking("a client");
+    if (!line.isDash) {
+      const second = line.from, first = decodeLeniently(bytes, start, second - 1);
+      const isAddress = ADDRESS.test(decodeLeniently(bytes, second, line.to));
+      // Of two plain addresses, either may be the client.
+      if (HOST_AND_PORT.test(first) || (isAddress && !ADDRESS.test(first))) {
+        if (first !== "-") this.set(VHOST, start, second - 1);
+        this.set(CLIENT, 0, -1);
+        this.set(IDENT, 0, -1);
+        line.at = second;
+        if (!this.#clients() || !this.#word(IDENT)) return lacking("a client");
+      } else if (isAddress) return MORE_FIELDS;
+    }
+    const hasIdent = !line.isDash;
+    if (!line.until(OPEN) || line.to - line.from < 2) return lacking("a user, and a time in brackets");
+    line.to--;
+    this.#take(USER);
+    if (line.isDash) return undefined;
+    // A user's name may have spaces in it, but a dash among its words is a field of its own.
+    const words = decodeLeniently(bytes, line.from, line.to).split(" ");
+    if (words.length > 1 && (hasIdent || words[0] === "-" || words.at(-1) === "-")) return MORE_FIELDS;
+  }
+
+  /** X-Forwarded-For lists the client, and then the proxies that it came through. */
+  #clients(): boolean {
+    const line = this.#line;
+    if (!line.word(COMMA)) return false;
+    this.#take(CLIENT);
+    for (let first; line.skip(COMMA);) {
+      line.skip(SPACE);
+      if (!line.word(COMMA)) return false;
+      this.set(PROXIES, first ??= line.from, line.to);
+    }
+    return line.skip(SPACE);
   }
 
   #word(column: number): boolean {

@@ -2,11 +2,11 @@
 import { decodeLeniently } from "../../bytes/bytes.ts";
 import { show } from "../../data/json_write.ts";
 import { SPACE } from "../format.ts";
-import { type FixedLayout, layOutColumns, RULER } from "./fixed_layout.ts";
+import { type FixedLayout, layOutColumns, ROW_COUNT, RULER } from "./fixed_layout.ts";
 import { type Grammar, NO_RECORD } from "./grammar.ts";
 import { TableParser } from "./table.ts";
 
-const FORM_FEED = 0x0c;
+const FORM_FEED = 0x0c, BAR = 0x7c, OPEN = 0x28, DOT = 0x2e;
 
 export const fixedWidth: Grammar<FixedLayout> = {
   layOut: layOutColumns,
@@ -20,9 +20,9 @@ class FixedParser extends TableParser<FixedLayout> {
   #end = 0;
 
   protected read(start: number, end: number): string | undefined {
-    const { bytes, layout: { gaps, columns } } = this;
+    const { bytes, layout: { gaps, columns, hasBars } } = this;
     if (bytes[start] === FORM_FEED) start++;
-    if (this.#isHeading(start, end)) return NO_RECORD;
+    if (this.#isHeading(start, end) || this.#isRowCount(start, end)) return NO_RECORD;
     this.#begin(start, end);
     let from = start;
     for (let column = 0; column < columns.length; column++) {
@@ -36,6 +36,9 @@ class FixedParser extends TableParser<FixedLayout> {
       while (to > from && bytes[to - 1] <= SPACE) to--;
       this.set(column, from, to);
       from = next;
+      if (hasBars && gap && bytes[from++] !== BAR) {
+        return `the line has no "|" behind the column ${show(columns[column].name)}, where the header has one`;
+      }
     }
     while (from < end && bytes[from] <= SPACE) from++;
     if (from < end) return `the line is longer than the ${gaps.at(-1)![1]} characters that \`widths\` add up to`;
@@ -50,6 +53,13 @@ class FixedParser extends TableParser<FixedLayout> {
     if (!mayBeHeader && !"-=+".includes(first)) return false;
     const text = decodeLeniently(bytes, start, end).trimEnd();
     return text === header || (header !== undefined && RULER.test(text));
+  }
+
+  #isRowCount(start: number, end: number): boolean {
+    const { bytes } = this;
+    while (end > start && bytes[end - 1] <= SPACE) end--;
+    if (bytes[start] !== OPEN && bytes[end - 1] !== DOT) return false;
+    return ROW_COUNT.test(decodeLeniently(bytes, start, end).trim());
   }
 
   #begin(start: number, end: number): void {

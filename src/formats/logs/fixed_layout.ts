@@ -17,10 +17,15 @@ export interface FixedLayout extends TableLayout {
   /** Behind each column. Unless the options gave the widths, the last has none, and takes the rest of the line. */
   gaps: Gap[];
   header?: string;
+  /** A `|` stands at the start of each column but the first, as psql writes it. */
+  hasBars?: boolean;
 }
 
 /** A line such as `----- ---` under a header. */
 export const RULER = /^[ +]*(--|==)[-=+ ]*$/;
+
+/** How database shells end a result, as in `(2 rows affected)`. */
+export const ROW_COUNT = /^(\(\d+ (rows?|row\(s\))( affected)?\)|\d+ (rows?|record\(s\)) selected\.)$/;
 
 /** A header is looked for in so many lines. */
 const MOST_TITLE_LINES = 10;
@@ -35,10 +40,13 @@ export function layOutColumns(
   const lines = textsOf(chunk, bounds).map((line) => line.replace(/^\f/, "").trimEnd());
   const hasHeader = options.header ?? !given, top = titleLength(chunk, bounds, lines, hasHeader, options);
   const [first = "", ...below] = lines.slice(top), ruler = RULER.test(below[0] ?? "") ? below[0] : undefined;
-  const gaps = widths ? gapsBehind([...widths.values()]) : gapsIn(first, ruler, below, hasHeader);
+  const bars = widths ? undefined : barsIn(first, ruler);
+  const gaps = widths ? gapsBehind([...widths.values()]) : bars ?? gapsIn(first, ruler, below, hasHeader);
 
   const characters = Array.from(first), ends = [...gaps.map(([, last]) => last), ...widths ? [] : [Infinity]];
-  const cells = ends.map((end, index) => characters.slice(ends[index - 1] ?? 0, end).join("").trim());
+  const cells = ends.map((end, index) =>
+    characters.slice(index === 0 ? 0 : ends[index - 1] + +!!bars, end).join("").trim()
+  );
   if (!widths && first && (cells.length === 1 || (hasHeader && cells.some((name) => name.includes("  "))))) {
     if (!chunk.isLast && below.length === 0) return { layout: { columns: [], gaps }, taken: lines.length, skipped: [] };
     throw new SoharaError(
@@ -55,6 +63,7 @@ export function layOutColumns(
   const layout = {
     columns: describeColumns(names, [], options, false),
     gaps,
+    hasBars: !!bars,
     header: isHeader ? first.trim() : undefined,
   };
   const isNoted = top > 0 && options.skip_rows === undefined;
@@ -88,6 +97,13 @@ function gapsBehind(widths: number[]): Gap[] {
   return widths.map((width) => [end += width, end]);
 }
 
+/** The places at which the ruler has a `+` and the header a `|`, if those part the columns. */
+function barsIn(header: string, ruler = ""): Gap[] | undefined {
+  if (!/^-+(\+-+)+$/.test(ruler)) return undefined;
+  const characters = Array.from(header), bars = Array.from(ruler.matchAll(/\+/g), ({ index }): Gap => [index, index]);
+  return bars.every(([place]) => characters[place] === "|") ? bars : undefined;
+}
+
 /** The gaps in the ruler if it has some, and else the places that are blank in every line. */
 function gapsIn(first: string, ruler: string | undefined, below: string[], hasHeader: boolean): Gap[] {
   const runsOf = (line: string) =>
@@ -96,7 +112,7 @@ function gapsIn(first: string, ruler: string | undefined, below: string[], hasHe
   let runs = runsOf(ruler ?? "");
   if (runs.length < 2) {
     const header = masked(first), body: string[] = [];
-    for (const line of below.filter((line) => line !== first && !RULER.test(line))) {
+    for (const line of below.filter((line) => line !== first && !RULER.test(line) && !ROW_COUNT.test(line.trim()))) {
       let place = 0;
       for (const character of line) {
         body[place] = character === " " ? body[place] ?? " " : "x";

@@ -9,6 +9,8 @@ export type Bounds = number[];
 export interface Grammar<Layout> {
   /** What the first line of a record matches under `multiline: true`. By default it is a line that fits. */
   firstLine?(options: ReadOptions): string | undefined;
+  /** Whether a line that matches `firstLine` goes on with a record all the same, by the lines before it. */
+  goesOn?(lines: string[], index: number): boolean;
   /**
    * The layout as far as it is known before any line is parsed. `taken` counts the lines that are no records. Options
    * that don't suit the format give a `SoharaError`.

@@ -45,7 +45,13 @@ export type FirstLines = (chunk: Chunk, lines: Bounds) => boolean[];
 export function firstLinesOf<Layout>(grammar: Grammar<Layout>, options: ReadOptions): FirstLines | undefined {
   const source = options.multiline === true ? grammar.firstLine?.(options) : options.multiline;
   if (source === false || options.multiline === undefined) return undefined;
-  if (source) return (chunk, lines) => patternOf(source).execAll(textsOf(chunk, lines)).map(Array.isArray);
+  if (source) {
+    const goesOn = options.multiline === true ? grammar.goesOn : undefined;
+    return (chunk, lines) => {
+      const texts = textsOf(chunk, lines);
+      return patternOf(source).execAll(texts).map((match, index) => Array.isArray(match) && !goesOn?.(texts, index));
+    };
+  }
   return (chunk, lines) => {
     const parser = grammar.parser(
       new CellBytes(chunk, options, heap),

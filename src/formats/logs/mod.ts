@@ -15,7 +15,7 @@ function readerFor<Layout>(load: () => Promise<Grammar<Layout>>): Pick<FormatTyp
 const access: FormatType = {
   name: "access",
   title: "an access log",
-  signature: /^[^\s,;"]+ \S+ \S+ \[\d\d\/\w{3}\/\d{4}(:\d\d){3} [+-]\d{4}\] "/,
+  signature: /^([^\s,;"]+ )?[^\s,;"]+(, ?[\da-f.:]+)* \S+ \S+ \[\d\d\/\w{3}\/\d{4}(:\d\d){3} [+-]\d{4}\] "/,
   isOptIn: true,
   ...readerFor(async () => (await import("./access.ts")).accessLog),
 };

@@ -12,8 +12,19 @@ const GOES_ON = [
   String.raw`[\w.$]{0,200}(?:Error|Exception|Throwable)(?::|$)`,
 ];
 
+/**
+ * Python names the exception below its frames, and a class may have any name. Where the lines above are not at hand,
+ * it may be one, so no block is cut there.
+ */
+function endsTraceback(lines: string[], index: number): boolean {
+  if (!/^[A-Za-z_][\w.<>]*(: |:?$)/.test(lines[index])) return false;
+  while (--index >= 0 && lines[index].startsWith("  ")) if (lines[index].startsWith('  File "')) return true;
+  return index < 0;
+}
+
 const textRecords: Grammar<TableLayout> = {
   firstLine: () => `^(?!${GOES_ON.join("|")})`,
+  goesOn: endsTraceback,
   layOut: () => ({ layout: { columns: [{ name: "line", type: "string" }] } }),
   parser: (cells, layout, records) => new TextParser(cells, layout, records),
 };
