@@ -17,11 +17,11 @@ export interface CompiledTemplate {
   bind(batch: Batch, report: Report): (row: number) => string;
 }
 
-/** `escape` is applied to what each `${…}` gives, and not to the text around it. `null` reads as nothing. */
+/** `escape` gets what each `${…}` gives and its index in `parts`, and not the text around it. `null` reads as nothing. */
 export function compileTemplate(
   { parts }: Template,
   scope: Scope,
-  escape: (text: string) => string = (text) => text,
+  escape: (text: string, index: number) => string = (text) => text,
 ): CompiledTemplate {
   const names = { vars: scope.vars, hasState: scope.state !== undefined, isInTemplate: true };
   const operands = parts.map((part) => typeof part === "string" ? literal(part, 0) : parse(part.source, names));
@@ -37,8 +37,9 @@ export function compileTemplate(
       const bound = pieces.map((piece) => typeof piece === "string" ? piece : piece.bind(batch, report));
       return (row) => {
         let text = "";
-        for (const piece of bound) {
-          text = joinTexts(text, typeof piece === "string" ? piece : escape(asText(piece(row))));
+        for (let index = 0; index < bound.length; index++) {
+          const piece = bound[index];
+          text = joinTexts(text, typeof piece === "string" ? piece : escape(asText(piece(row)), index));
         }
         return text;
       };

@@ -1,4 +1,4 @@
-// Reads `key=value` folders as Hive, Spark, DuckDB and our own templated paths write them.
+// Reads `key=value` folders as Hive, Spark and DuckDB write them, and writes them so for templated paths.
 import { isWebAddress, percentDecoded } from "../../util/paths.ts";
 
 export interface NamedValue {
@@ -44,9 +44,27 @@ function valuesIn(names: string[]): Map<string, NamedValue> {
   const values = new Map<string, NamedValue>(), matches = names.map((name) => KEY_AND_VALUE.exec(name));
   matches.forEach((match, at) => {
     if (!match) return;
-    const [, key, written] = match, text = NULLS.includes(written) ? null : percentDecoded(written);
-    // A templated path encodes nothing, so a value with a slash goes on in the next folder.
+    const [, key, written] = match, text = NULLS.includes(written) ? null : decoded(written);
+    // Where a writer has not encoded a slash, the value goes on in the next folder.
     values.set(percentDecoded(key), { text, isVerbatim: text === written && matches[at + 1] !== null });
   });
   return values;
+}
+
+/** A `%` that begins no escape stays, and does not keep the others from being decoded. */
+function decoded(written: string): string {
+  return written.replace(/(%[\da-f]{2})+/gi, (escapes) => percentDecoded(escapes));
+}
+
+/**
+ * How to write a value that stands between these two parts of a path, if that is in a `key=value` folder. Only what would
+ * be read back as something else is encoded.
+ */
+export function valueEncoderBetween(before: string, after: string): ((text: string) => string) | undefined {
+  const start = before.slice(before.lastIndexOf("/") + 1), end = after.indexOf("/");
+  if (end < 0 || !start.includes("=") || !KEY_AND_VALUE.test(start + after.slice(0, end))) return undefined;
+  const isWhole = start.endsWith("=") && end === 0;
+  const encoded = (character: string) => `%${character.charCodeAt(0).toString(16).toUpperCase()}`;
+  return (text) =>
+    isWhole && NULLS.includes(text) ? encoded(text) + text.slice(1) : text.replace(/[/\\=]|%(?=[\da-f]{2})/gi, encoded);
 }

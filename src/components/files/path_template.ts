@@ -7,6 +7,7 @@ import type { Template } from "../../contracts/options.ts";
 import { displayPath, schemeOf } from "../../util/paths.ts";
 import type { Report } from "../../contracts/output.ts";
 import { type CompiledTemplate, compileTemplate } from "../../expr/template.ts";
+import { valueEncoderBetween } from "./folder_names.ts";
 
 /** Most file systems allow 255 bytes in a name. */
 const MAX_NAME_BYTES = 255;
@@ -20,8 +21,12 @@ export class PathTemplate {
   readonly folder: string;
 
   constructor(readonly template: Template, scope: Scope) {
+    const outline = template.parts.map((part) => typeof part === "string" ? part : "x");
+    const encoders = outline.map((_, at) =>
+      valueEncoderBetween(outline.slice(0, at).join(""), outline.slice(at + 1).join(""))
+    );
     // An empty value would make a hidden file such as `.csv`, or skip a folder.
-    this.#template = compileTemplate(template, scope, (text) => text || "_");
+    this.#template = compileTemplate(template, scope, (text, at) => (encoders[at]?.(text) ?? text) || "_");
     this.fixed = this.#template.constant;
     const start = template.parts[0] as string;
     this.folder = normalized(start.slice(0, start.lastIndexOf("/") + 1));

@@ -154,3 +154,15 @@ Deno.test({ name: "what DuckDB has partitioned is read as DuckDB reads it", igno
     assert.equal(project.read("out.jsonl"), project.read("theirs.jsonl"));
   }
 });
+
+Deno.test("a value that only its folder keeps comes back, and other names stay plain", async () => {
+  const keys = ["a/b", "x=y", "a\\b", "50%", "50%25", "5% a/b", "NULL", "_", "../..", "New York", "é:1", null];
+  const sink = '{ kind: sink, file: "in/k=${k}/${dir}/n=${dir}.csv", columns: [n] }';
+  using project = new Project(`steps: [{ kind: source, file: all.jsonl }, ${sink}]`);
+  project.write("all.jsonl", keys.map((k, n) => JSON.stringify({ k, n, dir: "%41" })).join("\n"));
+  assert.ifError((await project.run()).error);
+  for (const name of ["50%", "New York", "é:1", "a%2Fb", "_"]) assert.ok(project.read(`in/k=${name}/%41/n=%41.csv`));
+  project.write("flow.yaml", flowOf("in/**", "", "{ sort: n }"));
+  assert.ifError((await project.run()).error);
+  assert.deepEqual(recordsIn(project.read("out.jsonl")), keys.map((k, n) => ({ n, k })));
+});
