@@ -142,7 +142,10 @@ export class Batch {
     const { names } = this.backing.shapes[0];
     const listed = names.slice(0, 30).join(", ") + (names.length > 30 ? ", …" : "");
     const hint = names.length ? `${didYouMean(name, names)} The columns are: ${listed}` : "";
-    throw new SoharaError(`there is no column ${JSON.stringify(name)}.${hint}`);
+    const fix = listed === "line"
+      ? ". To take lines apart, name their format, as in `--from access`, or set a `pattern`"
+      : "";
+    throw new SoharaError(`there is no column ${JSON.stringify(name)}.${hint}${fix}`);
   }
 
   /** The whole record, sharing no memory with the batch. */

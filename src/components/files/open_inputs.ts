@@ -1,8 +1,10 @@
 import type { Input } from "../../formats/blocks/input.ts";
 import { type Unpacked, unpacked } from "../../formats/blocks/packing.ts";
+import { formatOf, READABLE_FORMATS } from "../../formats/mod.ts";
 import type { ReadOptions } from "../../formats/options.ts";
 import { reading } from "../../storage/errors.ts";
 import { storageOf } from "../../storage/mod.ts";
+import { SoharaError } from "../../util/errors.ts";
 import { withoutSecrets } from "../../util/paths.ts";
 import type { Archives } from "./archives.ts";
 import { type InputFile, isNamedAsZip, listInputs } from "./input_list.ts";
@@ -25,7 +27,7 @@ export async function openInputs(
   wanted: SourceReading,
   resources: DisposableStack,
 ): Promise<SourceInput[]> {
-  const files = await listInputs(patterns), inputs: SourceInput[] = [];
+  const files = withRotatedAlike(await listInputs(patterns)), inputs: SourceInput[] = [];
   let archives: Archives | undefined, mayBeArchive = true;
   for (const file of files) {
     const source = inputOf(file, wanted), isZip = file.within !== undefined || isNamedAsZip(file);
@@ -47,8 +49,24 @@ export async function openInputs(
   return inputs;
 }
 
+/** What rotation adds to the name of a log: a number or a date, and perhaps a compression. */
+const ROTATION = /[.-]\d[\d_-]*(\.(gz|zst))?$/;
+
+/** Gives the rotated copies of a file its format, so that one log does not make two kinds of records. */
+function withRotatedAlike(files: InputFile[]): InputFile[] {
+  const formats = new Map(files.map(({ path, format }) => [path, format]));
+  return files.map((file) => file.format ? file : { ...file, format: formats.get(file.path.replace(ROTATION, "")) });
+}
+
 function inputOf(file: InputFile, { format: given, options }: SourceReading): SourceInput {
   const { path, name, size, kind } = file, format = given ?? file.format;
+  if (format && !READABLE_FORMATS.includes(formatOf(format))) {
+    throw new SoharaError(
+      `can't read ${name}: ${
+        formatOf(format).title
+      } is only written. For its lines, use \`--from text\` or \`format: text\``,
+    );
+  }
   return {
     path: withoutSecrets(path),
     name,
