@@ -1,6 +1,7 @@
 import { SoharaError } from "../util/errors.ts";
 import { type Checked, opt, type Option } from "../contracts/options.ts";
 import { patternOf } from "../expr/pattern.ts";
+import type { AllDocuments } from "./xml/pooled.ts";
 import type { CsvColumn } from "./csv/typing.ts";
 import { FORMATS } from "./mod.ts";
 import { parseRange } from "./xlsx/range.ts";
@@ -84,6 +85,7 @@ export const readOptions = {
   record: opt.text("XML: the element that is a record, as `item` or `channel/item`. By default, the one that repeats.")
     .refine(elementPath).optional(),
   lists: opt.list(opt.text(), "XML: elements that are lists even where they come once.").optional(),
+  objects: opt.list(opt.text(), "XML: elements that are objects even where they have only text.").optional(),
   pattern: opt.code("Logs: a regular expression whose named groups are the fields of a line.").refine(withGroups)
     .optional(),
   multiline: opt.either(
@@ -101,9 +103,13 @@ export const readOptions = {
   ...valueOptions,
 };
 
-export type ReadOptions = Partial<Checked<typeof readOptions>> & {
-  /** The columns of all the files that a source reads. The source sets this; it is no option. */
+/** What the files that a source reads have among them. The source sets this; it is no option. */
+export interface OfAllFiles {
   allColumns?: CsvColumn[];
+  allDocuments?: AllDocuments;
+}
+
+export type ReadOptions = Partial<Checked<typeof readOptions>> & OfAllFiles & {
   /** The input is one message, of which nothing may be left out unasked. A trigger sets this. */
   isMessage?: boolean;
   /** What a packed input may come to, where that is less than a file may. It is no option either. */

@@ -139,9 +139,9 @@ const HEAD = `<b><t>a</t><n>1</n><pad>${"x".repeat(500)}</pad></b>\n`.repeat(110
 const behindHead = (rest, options) => decode("xml", `<a>\n${HEAD}${rest}</a>`, { cuts: [HEAD.length + 4], ...options });
 
 Deno.test("xml: what first comes behind the head is kept, and a second list stops the run", () => {
-  const { records, notes } = behindHead("<b><t>a</t><t>b</t><n u='m'>2</n><new>007</new><more>5</more></b>");
-  assert.deepEqual(toPlain(records.at(-1)), { t: ["a", "b"], n: { u: "m", text: 2 }, new: "007", more: 5 });
-  assert.match(notes.join(), /^in:1102: "t" repeats here.*`lists: \[t\]`$/);
+  const { records, notes } = behindHead("<b><new>007</new><more>5</more><more>6</more></b>");
+  assert.deepEqual(toPlain(records.at(-1)), { new: "007", more: [5, 6] });
+  assert.match(notes.join(), /^in:1102: "more" repeats here.*`lists: \[more\]`$/);
   assert.match(behindHead("<c><x/></c><c><x/></c>").errors.join(), /<c> repeats, as <b> did/);
   assert.deepEqual(behindHead("<c z='01'/><c z='2'/>", { record: "c" }).records.map(toPlain), [{ z: "01" }, {
     z: "2",
@@ -200,5 +200,34 @@ Deno.test("xml: one name in many namespaces gives a field for each", () => {
   const text = Array.from({ length: 5 }, (_, n) => `<a xmlns="u${n}">${n}</a>`).join("");
   assert.deepEqual(decode("xml", `<r>${text}</r>`, { record: "r" }).records.map(toPlain), [
     { a: 0, a_2: 1, a_3: 2, a_4: 3, a_5: 4 },
+  ]);
+});
+
+Deno.test("xml: a field that changes its shape behind the head fails its record, until an option settles it", () => {
+  const late = "<b><t>a</t><t>b</t></b><b><n u='m'>2</n></b><b><n><u>m</u></n></b><b><n>3</n></b>";
+  const { records, errors } = behindHead(late);
+  assert.deepEqual(errors.map((error) => /`(.*)`/.exec(error)[1]), ["lists: [t]", "objects: [n]", "objects: [n]"]);
+  assert.deepEqual(toPlain(records.at(-1)), { n: 3 });
+  const settled = behindHead(late, { lists: ["t"], objects: ["n"] }).records.map(toPlain);
+  assert.deepEqual([settled.length, settled[0].t, settled[0].n], [1104, ["a"], { text: 1 }]);
+});
+
+Deno.test("xml: the list inside an export's only record is not taken for its records", () => {
+  for (const key of ["><id>1</id>", " person_id='1'>"]) {
+    const text = `<export><Person${key}<phone t='h' n='1'/><phone t='w' n='2'/></Person></export>`;
+    assert.throws(() => decode("xml", text), /`record` to Person \(1\), phone \(2\)/);
+  }
+});
+
+Deno.test("xml and logfmt: a misspelt field in an option is refused, and one that is only absent is not", () => {
+  const text = "<r><o><total>1</total></o><o><total>2</total></o></r>",
+    typed = (name) => ({ types: new Map([[name, "string"]]) });
+  for (const options of [typed("totl"), { lists: ["totl"] }, { objects: ["totl"] }]) {
+    assert.throws(() => decode("xml", text, options), /"totl".*Did you mean "total"/);
+  }
+  assert.throws(() => decode("logfmt", "total=1", typed("totl")), /Did you mean "total"/);
+  assert.deepEqual(["Total", "note"].map((name) => toPlain(decode("xml", text, typed(name)).records[0]).total), [
+    "1",
+    1,
   ]);
 });

@@ -1,3 +1,6 @@
+import { show } from "../../data/json_write.ts";
+import { SoharaError } from "../../util/errors.ts";
+import { didYouMean, looseName } from "../../util/suggest.ts";
 import type { CsvColumn } from "../csv/typing.ts";
 import type { ReadOptions } from "../options.ts";
 
@@ -11,6 +14,8 @@ export interface FieldType {
   isList?: boolean;
   /** It is an object even where it has only text. */
   isObject?: boolean;
+  /** The head had it, and so has settled those two. */
+  isSettled?: boolean;
   members?: FieldType[];
 }
 
@@ -50,7 +55,39 @@ export const NO_FIELDS: FieldType = { id: "", key: "", column: { name: "", type:
 
 /** A field that the head did not have. Each of its cells is typed by itself, unless an option says how. */
 export function newColumn(name: string, { types, infer, date_order, decimal }: ReadOptions): CsvColumn {
-  const type = types?.get(name), notation = decimal === "," ? "comma" : undefined;
+  const type = types?.get(name) ?? types?.entries().find(([given]) => isNameOf(given, name))?.[1];
+  const notation = decimal === "," ? "comma" : undefined;
   if (type) return { name, type, isDeclared: true, notation: type === "date" ? date_order ?? "date" : notation };
   return infer === false ? { name, type: "string" } : { name, type: "unknown", dateOrder: date_order, notation };
+}
+
+/** As in CSV, letter case does not count. The type of an object is that of its text. */
+function isNameOf(given: string, path: string): boolean {
+  return [path, `${path}.text`].some((name) => looseName(name) === looseName(given));
+}
+
+/** The fields inside one, at any depth. */
+export function typesIn({ members = [] }: FieldType): FieldType[] {
+  return members.flatMap((member) => [member, ...typesIn(member)]);
+}
+
+/** Records need not have every field, so a name in the options is refused only if it resembles one that they do have. */
+export function refuseMisspelt(
+  type: FieldType,
+  { types, lists, objects, allColumns = [], isMessage }: ReadOptions,
+): void {
+  if (isMessage) return;
+  const paths = [...typesIn(type).map(({ column }) => column), ...allColumns].map(({ name }) => name!);
+  for (const [option, names = []] of Object.entries({ types: types && [...types.keys()], lists, objects })) {
+    const isMeant = (name: string, path: string) =>
+      isNameOf(name, path) || (option !== "types" && path.endsWith(`.${name}`));
+    for (const name of names.filter((name) => !paths.some((path) => isMeant(name, path)))) {
+      const hint = didYouMean(name, paths.filter((path) => !names.some((other) => isMeant(other, path))));
+      if (hint) {
+        throw new SoharaError(
+          `\`${option}\` names the field ${show(name)}, which the first records do not have.${hint}`,
+        );
+      }
+    }
+  }
 }

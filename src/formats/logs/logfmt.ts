@@ -2,7 +2,7 @@
 import { decodeLeniently } from "../../bytes/bytes.ts";
 import { show } from "../../data/json_write.ts";
 import type { CellBytes } from "../fields/cells.ts";
-import { type Field, type FieldType, newColumn, NO_FIELDS } from "../fields/field.ts";
+import { type Field, type FieldType, newColumn, NO_FIELDS, refuseMisspelt } from "../fields/field.ts";
 import { FieldTree } from "../fields/tree.ts";
 import { backingOf } from "../fields/tree_columns.ts";
 import { KnownNames } from "../fields/names.ts";
@@ -42,7 +42,8 @@ class LogfmtParser implements Parser<FieldType> {
   }
 
   learn(): { layout: FieldType; isTentative: boolean } {
-    const { type, isTentative } = this.#tree.learn(false);
+    const { type, isTentative } = this.#tree.learn(false), { chunk, options } = this.cells;
+    if (!chunk.isStalled) refuseMisspelt(type, options);
     return { layout: type, isTentative };
   }
 

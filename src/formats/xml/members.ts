@@ -2,14 +2,15 @@
 import { Field, type FieldType, newColumn, NO_FIELDS } from "../fields/field.ts";
 import type { ReadOptions } from "../options.ts";
 import { isListOf, type Name, type Scope } from "./names.ts";
+import type { Shapes } from "./pooled.ts";
 
 export class Members {
   /** Some name has been wanted twice in one element. */
   hasClashes = false;
   readonly #sources = new Map<Field, { name: Name; isAttribute: boolean }>();
 
-  /** `recordName` is that of the element which the root stands for. */
-  constructor(readonly options: ReadOptions, readonly recordName: string) {}
+  /** `recordName` is that of the element which the root stands for. `shapes` are those that other documents show. */
+  constructor(readonly options: ReadOptions, readonly recordName: string, readonly shapes?: Shapes) {}
 
   of(parent: Field, name: Name, scope: Scope, isAttribute: boolean): Field {
     const { last } = name;
@@ -43,10 +44,12 @@ export class Members {
     // Counting up by ones would take quadratic time where each record has a namespace of its own.
     for (let use = 2; parent.keys.has(key); use = Math.max(use + 1, parent.keys.size + 1)) key = `${marked}_${use}`;
     this.hasClashes ||= key !== plain;
-    const path = parent.pathOf(key), { lists } = this.options;
-    const isList = lists?.includes(path) || lists?.includes(key) ||
+    const path = parent.pathOf(key), { options, shapes } = this;
+    const isAmong = (kind: keyof Shapes) =>
+      options[kind]?.includes(path) || options[kind]?.includes(key) || shapes?.[kind].includes(path);
+    const isList = isAmong("lists") ||
       (!isAttribute && isListOf(parent.type.key || this.recordName, plain));
-    const field = parent.add({ id, key, column: newColumn(path, this.options), isList });
+    const field = parent.add({ id, key, column: newColumn(path, options), isList, isObject: isAmong("objects") });
     this.#sources.set(field, { name, isAttribute });
     return field;
   }

@@ -7,13 +7,13 @@ import { show } from "../../data/json_write.ts";
 import { RecordError, SoharaError } from "../../util/errors.ts";
 import { chunkOf } from "../blocks/decoder.ts";
 import { isSample } from "../fields/cells.ts";
-import { type Field, type FieldType, NO_FIELDS } from "../fields/field.ts";
+import { type Field, type FieldType, NO_FIELDS, refuseMisspelt } from "../fields/field.ts";
 import { type FieldTree, NONE } from "../fields/tree.ts";
 import { backingOf } from "../fields/tree_columns.ts";
 import { asLatin1 } from "../fields/latin1.ts";
 import { type Chunk, type Dialect, type Head, newlineOf, type Reader, type Remark, type Scan } from "../format.ts";
 import type { ReadOptions } from "../options.ts";
-import { readProlog } from "./prolog.ts";
+import { type Declarations, readProlog } from "./prolog.ts";
 import { type RecordRules, RecordScanner } from "./scanner.ts";
 import { RecordFinder } from "./record_finder.ts";
 import type { OpenElements } from "./walker.ts";
@@ -47,7 +47,7 @@ export function xmlReader(options: ReadOptions): Reader<XmlDialect> {
   };
 }
 
-function readHead(chunk: Chunk, options: ReadOptions): Head<XmlDialect> | undefined {
+export function readHead(chunk: Chunk, options: ReadOptions): Head<XmlDialect> | undefined {
   const found = findRules(chunk, options);
   // The little that a quiet pipe has given may not show enough.
   const mayWait = !isSample({ ...chunk, isStalled: false });
@@ -56,29 +56,42 @@ function readHead(chunk: Chunk, options: ReadOptions): Head<XmlDialect> | undefi
     if (mayWait) return undefined;
     throw new SoharaError(found.problem);
   }
-  const { rules, body, isSure } = found, { type, around, isTentative, fatal } = learn(body, [], rules, options);
+  const { rules, body, isSure } = found, allColumns = options.allDocuments?.fields.get(rules.path.at(-1)!)?.columns;
+  const { type, around, isTentative, fatal } = learn(body, [], rules, { ...options, allColumns });
+  if (type && !mayWait) refuseMisspelt(type, { ...options, allColumns });
   if (!type && !fatal && mayWait) return undefined;
   const problem = !around && !fatal && chunk.isLast && options.record &&
-    new RecordFinder(body).walk().problemWith(options.record);
+    new RecordFinder(body).outline().problemWith(options.record);
   if (problem) throw new SoharaError(problem);
   const dialect = { newline: newlineOf(chunk), restingState: RESTING, ...rules, type, around: type && around };
   return { dialect, end: body.start, isTentative: isTentative || !isSure };
 }
 
+/** What follows the prolog, and the name of its first element. `undefined` means that the prolog goes on. */
+export function bodyOf(chunk: Chunk): { body: Chunk; root: string; declarations: Declarations } | undefined {
+  const text = asLatin1(chunk.bytes, chunk.end), prolog = readProlog(text, chunk.bytes);
+  if (!prolog) return undefined;
+  const [, root = ""] = /^<(?:[^\s/>:]+:)?([^ \t\r\n/>]+)/.exec(text.slice(prolog.end)) ?? [];
+  return { body: { ...chunk, start: prolog.end }, root, declarations: prolog.declarations };
+}
+
 function findRules(
   chunk: Chunk,
-  { record, isMessage = false }: ReadOptions,
+  { record, isMessage = false, allDocuments }: ReadOptions,
 ): { rules: RecordRules; body: Chunk; isSure: boolean } | { problem: string } | undefined {
-  const text = asLatin1(chunk.bytes, chunk.end), prolog = readProlog(text, chunk.bytes);
-  if (!prolog && !chunk.isLast) return undefined;
-  if (!prolog && text.trim()) {
+  const found = bodyOf(chunk);
+  if (!found && !chunk.isLast) return undefined;
+  if (!found && asLatin1(chunk.bytes, chunk.end).trim()) {
     return { problem: "invalid XML: the input ends before its first element; it may be cut short" };
   }
-  const body = { ...chunk, start: prolog?.end ?? chunk.start };
-  const choice = record ? { path: record.split("/"), isSure: true } : new RecordFinder(body).walk().choose(isMessage);
+  const { body = chunk, root = "", declarations = [] } = found ?? {};
+  const choice = record
+    ? { path: record.split("/"), isSure: true }
+    : allDocuments?.records.get(root) ?? new RecordFinder(body).outline().choose(isMessage);
   if (!choice || "problem" in choice) return choice;
-  const rules = { path: choice.path, isFound: !record, declarations: prolog?.declarations ?? [] };
-  return { rules, body, isSure: choice.isSure };
+  const shared = allDocuments?.fields.get(choice.path.at(-1)!);
+  const shapes = shared && { lists: shared.lists, objects: shared.objects };
+  return { rules: { path: choice.path, isFound: !record, declarations, shapes }, body, isSure: choice.isSure };
 }
 
 interface Learned extends Pick<XmlDialect, "type" | "around">, Pick<Scan, "fatal"> {
@@ -115,7 +128,7 @@ function scanRecords(chunk: Chunk, dialect: XmlDialect, before: Memory, options:
   };
 }
 
-/** Names the elements that repeat here, but did not in the head, and so are lists only in some records. */
+/** Names the elements that repeat here, but that the head lacks or has only empty, and which so are lists only in some records. */
 function lateLists(tree: FieldTree, parent: Field, bounds: number[]): Remark[] {
   return [...parent.members.values()].flatMap((field) => {
     const inner = lateLists(tree, field, bounds), path = field.type.column.name!;

@@ -1,35 +1,10 @@
 // Finds the element that a document's records are. docs/xml.md states the rules.
 import { didYouMean } from "../../util/suggest.ts";
 import type { Chunk } from "../format.ts";
+import { Kind } from "./kind.ts";
 import { isListOf, type Name, type Scope } from "./names.ts";
+import type { Choice } from "./pooled.ts";
 import { Walker } from "./walker.ts";
-
-/** All the elements at one path. */
-class Kind {
-  readonly children = new Map<string, Kind>();
-  count = 0;
-  /** How many attributes and texts they have. */
-  attributes = 0;
-  texts = 0;
-  repeats = false;
-  /** The `count` of its parent when it last came. */
-  lastParent = -1;
-
-  constructor(readonly name: string, readonly parent?: Kind) {}
-
-  get path(): string[] {
-    return this.parent ? [...this.parent.path, this.name] : [""];
-  }
-
-  get hasFields(): boolean {
-    return this.children.size > 0 || this.attributes > 0;
-  }
-
-  /** With those of the elements inside. */
-  get values(): number {
-    return this.children.values().reduce((sum, child) => sum + child.values, this.attributes + this.texts);
-  }
-}
 
 /** The records of feeds, which may have any number of them among other lists. */
 const FEEDS = new Map([["rss", "/rss/channel/item"], ["feed", "/feed/entry"]]);
@@ -43,11 +18,6 @@ const USUAL_RECORDS = ["row", "record", "item", "entry"];
 const LEAD = 3;
 const MOST_LISTED = 8;
 
-export type Choice =
-  /** Without `isSure`, more of the document may change it. */
-  | { path: string[]; isSure: boolean }
-  | { problem: string };
-
 export class RecordFinder extends Walker {
   readonly #top = new Kind("");
   #kind = this.#top;
@@ -59,11 +29,12 @@ export class RecordFinder extends Walker {
   protected enter({ local }: Name, scope: Scope): void {
     const parent = this.#kind;
     const kind = this.#kind = parent.children.get(local) ?? parent.children.getOrInsert(local, new Kind(local, parent));
-    kind.count++;
+    if (kind.count++ === 0) parent.noteField(local);
     kind.repeats ||= kind.lastParent === parent.count;
     kind.lastParent = parent.count;
     for (let index = 0; index < this.attributeCount; index++) {
       kind.attributes += +!this.attributes[index].isSchemaHint(scope);
+      if (kind.count === 1) kind.noteField(this.attributes[index].local);
     }
   }
 
@@ -75,10 +46,40 @@ export class RecordFinder extends Walker {
     if (!this.isBlank(start, end)) this.#kind.texts++;
   }
 
+  outline(): Outline {
+    const { chunk, fatal, open } = this.walk();
+    return new Outline(this.#top, chunk.isLast || !!fatal || (this.#top.children.size > 0 && open.length === 0));
+  }
+}
+
+/** Which elements a document has, or the head of one. */
+export class Outline {
+  readonly #top: Kind;
+
+  constructor(top: Kind, readonly isWhole: boolean) {
+    this.#top = top;
+  }
+
+  /** One choice for documents with the same root. Those without a record may have only what the others have too. */
+  static chooseForAll(outlines: Outline[], isMessage: boolean): Choice | undefined {
+    const sumOf = (some: Outline[]) => some.reduce((sum, outline) => sum.add(outline.#top), new Kind(""));
+    const choice = new Outline(sumOf(outlines), outlines.every(({ isWhole }) => isWhole)).choose(isMessage);
+    if (!choice || "problem" in choice || choice.path.includes("*") || isFeed(choice.path)) return choice;
+    const hasRecords = (outline: Outline) =>
+      choice.path.slice(1).reduce((kind: Kind | undefined, name) => kind?.children.get(name), outline.#top);
+    const other = sumOf(outlines).firstBeyond(sumOf(outlines.filter(hasRecords)));
+    if (!other) return choice;
+    return {
+      problem:
+        `some of the files have <${choice.path.at(-1)}> as their records, and another has <${other.name}> instead; ` +
+        "set `record` to the one that is wanted, or read them apart",
+    };
+  }
+
   /** `undefined` asks for more of the document. Of a message, nothing is left out. */
   choose(isMessage: boolean): Choice | undefined {
     const top = this.#top, [root, second] = top.children.values();
-    const isWhole = this.chunk.isLast || !!this.fatal || (root !== undefined && this.open.length === 0);
+    const { isWhole } = this;
     if (!root) return isWhole ? { path: [""], isSure: true } : undefined;
     // Elements that follow one another without a root are records, as in a log.
     if (second || root.repeats) return { path: second ? ["", "*"] : root.path, isSure: true };
@@ -95,6 +96,14 @@ export class RecordFinder extends Walker {
       return { path: [...root.path, "*"], isSure: true };
     }
     if (isMessage || !list?.hasFields) return isWhole ? { path: documentIn(root).path, isSure: true } : undefined;
+    // An export with just one record has no list of those, and the outermost list is then one of that record's fields.
+    for (let owner = list.parent!; owner !== root; owner = owner.parent!) {
+      if (!owner.hasKey) continue;
+      return {
+        problem:
+          `it is not plain which element is a record; set \`record\` to ${owner.name} (${owner.count}), ${this.#candidates()}`,
+      };
+    }
     if (lists.length === 1 && list.values >= LEAD * around) return { path: list.path, isSure: false };
     return { problem: `it is not plain which element is a record; set \`record\` to ${this.#candidates()}` };
   }
@@ -128,9 +137,7 @@ export class RecordFinder extends Walker {
     const lists = this.#lists().sort((a, b) => b.count - a.count), [root] = this.#top.children.values();
     const named = lists.slice(0, MOST_LISTED).map((kind) => {
       const isUnique = lists.every((other) => other === kind || other.name !== kind.name);
-      return `${isUnique ? kind.name : kind.path.slice(-2).join("/")} (${kind.count}${
-        this.chunk.isLast ? "" : " so far"
-      })`;
+      return `${isUnique ? kind.name : kind.path.slice(-2).join("/")} (${kind.count}${this.isWhole ? "" : " so far"})`;
     });
     return [named.join(", "), `${root.name} for the whole document as one record`].filter(Boolean).join(", or ");
   }

@@ -1,4 +1,5 @@
 import type { Arena } from "../../bytes/arena.ts";
+import { show } from "../../data/json_write.ts";
 import { RecordError } from "../../util/errors.ts";
 import { CellBytes } from "../fields/cells.ts";
 import type { FieldType } from "../fields/field.ts";
@@ -7,6 +8,7 @@ import { type BadSpan, type Chunk, SPACE } from "../format.ts";
 import type { ReadOptions } from "../options.ts";
 import { Members } from "./members.ts";
 import { matches, Name, type Scope } from "./names.ts";
+import type { Shapes } from "./pooled.ts";
 import type { Declarations } from "./prolog.ts";
 import { References, TooMuchExpansion } from "./references.ts";
 import { Surroundings } from "./surroundings.ts";
@@ -20,10 +22,11 @@ export interface RecordRules {
   /** No option gave the path. */
   isFound: boolean;
   declarations: Declarations;
+  shapes?: Shapes;
 }
 
 /** The flags of an open element. */
-const HAS_CHILDREN = 1, HAS_TEXT = 2, IS_NIL = 4, KEEPS_SPACE = 8;
+const HAS_CHILDREN = 1, HAS_TEXT = 2, IS_NIL = 4, KEEPS_SPACE = 8, HAS_ATTRIBUTES = 16;
 
 /** Or a processing instruction, be it whole or not. */
 const COMMENT = /<!--[^]*?(-->|$)|<\?[^]*?(\?>|$)/g;
@@ -62,7 +65,7 @@ export class RecordScanner extends Walker {
     super(chunk, open);
     const cells = new CellBytes(chunk, options, arena);
     this.tree = new FieldTree(type, cells);
-    this.members = new Members(options, rules.path.at(-1)!);
+    this.members = new Members(options, rules.path.at(-1)!, rules.shapes);
     this.surroundings = rules.isFound ? new Surroundings(rules.path) : undefined;
     this.#texts = new TextPieces(cells, new References(rules.declarations, chunk.end - chunk.start));
     this.end = chunk.start;
@@ -120,6 +123,7 @@ export class RecordScanner extends Walker {
     } catch (error) {
       this.#fail(error);
     }
+    if (depth > 1) this.#checkShape(node, (flags & (HAS_CHILDREN | HAS_ATTRIBUTES)) !== 0);
     if (--this.#depth > 0) return tree.close(node, texts.start, texts.end - +(!hasText && (flags & IS_NIL) !== 0));
 
     if (flags & HAS_TEXT) {
@@ -145,6 +149,20 @@ export class RecordScanner extends Walker {
     if (!this.isBlank(start, end)) this.#flags[this.#depth] |= HAS_TEXT;
   }
 
+  /** Earlier records have been passed on with the shape that the head showed, so one with another shape fails. */
+  #checkShape(node: number, hasFields: boolean): void {
+    const field = this.tree.fieldOf(node), { isList, isObject, isSettled, column } = field.type;
+    // A field that was empty in the head has shown no shape.
+    if (!isSettled || this.#error || (!isObject && column.type === "unknown")) return;
+    const isLateList = !isList && field.repeats && this.tree.isRepeat(node);
+    if (!isLateList && (isObject || !hasFields)) return;
+    const [does, kind] = isLateList ? ["repeats", "list"] : ["has attributes or elements", "object"];
+    this.#error = new RecordError(
+      `${show(column.name!)} ${does} here, unlike in the first records. ` +
+        `To give it one shape in all records, set \`${kind}s: [${column.name}]\``,
+    );
+  }
+
   #enterOutside(scope: Scope, end: number): void {
     const attributes = this.attributes.slice(0, this.attributeCount).filter((name) => !name.isSchemaHint(scope));
     const other = this.surroundings?.enter(this.open, attributes, this.tagStart), record = this.rules.path.at(-1);
@@ -163,6 +181,7 @@ export class RecordScanner extends Walker {
     } catch (error) {
       this.#fail(error);
     }
+    this.#flags[this.#depth] |= HAS_ATTRIBUTES;
     tree.close(tree.open(this.members.of(tree.fieldOf(node), name, scope, true), node), texts.start, texts.end);
   }
 

@@ -1,6 +1,6 @@
 import type { ByteInput } from "../../contracts/storage.ts";
 import { withRandomAccess } from "../../storage/streams.ts";
-import { allColumnsOf } from "../blocks/all_columns.ts";
+import { ofAllFiles } from "../blocks/all_files.ts";
 import { openText } from "../blocks/input.ts";
 import { type Reading, type ReadPiece, readPieces } from "../blocks/pieces.ts";
 import { inputsIn } from "./archive.ts";
@@ -10,7 +10,7 @@ export async function* piecesOfArchive(archive: ByteInput, reading: Reading): As
   const { origin, note } = reading, from = reading.from?.entry;
   using file = await withRandomAccess(archive);
   const entries = await inputsIn(file, { ...reading, name: origin.file ?? reading.name });
-  const allColumns = await allColumnsOf(entries, reading.options);
+  const shared = await ofAllFiles(entries, reading.options);
   let base = from?.base ?? 0;
   for (const [index, entry] of entries.entries()) {
     if (index < (from?.index ?? 0)) continue;
@@ -18,7 +18,7 @@ export async function* piecesOfArchive(archive: ByteInput, reading: Reading): As
     const pieces = readPieces(input, {
       name,
       format,
-      options: { ...reading.options, allColumns },
+      options: { ...reading.options, ...shared },
       origin: { ...origin, file: name, position: origin.position + start },
       note,
       from: index === from?.index ? from.cursor : undefined,
