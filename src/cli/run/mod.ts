@@ -5,6 +5,7 @@ import { refuseUrl, withoutSecrets } from "../../util/paths.ts";
 import type { Plan, PlanStep } from "../../contracts/plan.ts";
 import type { Registry } from "../../contracts/registry.ts";
 import { UsageError } from "../../util/errors.ts";
+import { STDIN } from "../../flow/edges.ts";
 import { type CheckedFlow, checkStepArguments, loadFlow } from "../../flow/mod.ts";
 import { describeName } from "../../formats/mod.ts";
 import { builtInRegistry } from "../../runtime/registry.ts";
@@ -91,7 +92,8 @@ export async function runAndReport(
   const log = (entry: LogEntry) => {
     if (!isLogged(entry, { quiet, debug })) return;
     bar?.clear();
-    reportEntry(entry);
+    // The user wrote no such step, and it may stand for files, which its notes name.
+    reportEntry(entry.step === STDIN ? { ...entry, step: undefined } : entry);
   };
 
   const outcome = await start({ signal: interruption(), log, onProgress: (progress) => bar?.update(progress) });

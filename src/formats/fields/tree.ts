@@ -166,7 +166,8 @@ export class FieldTree {
     const typeOf = (field: Field): FieldType => ({
       ...field.type,
       column: columnOf.get(field)!,
-      ...keepsShapes && { isList: field.type.isList || field.repeats, isObject: field.type.isObject || field.nests, isSettled: true },
+      ...keepsShapes &&
+        { isList: field.type.isList || field.repeats, isObject: field.type.isObject || field.nests, isSettled: true },
       members: Array.from(field.members.values(), typeOf),
     });
     return { type: typeOf(this.root), isTentative };

@@ -14,3 +14,8 @@ Deno.test("a log and its rotated copies are read alike, and a missing column tel
   assert.equal(stdout, `${JSON.stringify({ line })}\n`.repeat(3));
   assert.match((await sohara(["run", "-e", "filter: status > 1", "a.log"], folder)).stderr, /--from access/);
 });
+
+Deno.test("a note about a file on the command line begins with its name", async () => {
+  using folder = scratch({ "a.xml": "<a><t>x</t><b x='1' y='1'/><b x='2' y='2'/></a>" });
+  assert.match((await sohara(["convert", "a.xml", "--to", "jsonl"], folder)).stderr, /^a\.xml:1: each <b>/);
+});
