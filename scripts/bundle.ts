@@ -53,6 +53,9 @@ const ON_EVERY_THREAD = [
   "src/runtime/thread.ts",
   ...["files/source", "files/sink", "records/filter", "records/map"].map((step) => `src/components/${step}.ts`),
   ...["csv/reader", "csv/writer", "json/reader", "json/writer"].map((codec) => `src/formats/${codec}.ts`),
+  // The command line shares these with steps that run on other threads, which would load all of it for their sake.
+  "src/util/commas.ts",
+  "package.json",
 ];
 
 const EDITS: [pattern: RegExp, replacement: string][] = [
