@@ -121,8 +121,9 @@ const NEWLINE_SAMPLE_BYTES = 2 ** 16;
 
 /** LF, unless the chunk's first line and most others end in CR alone. */
 export function newlineOf({ bytes, start, end }: Chunk): number {
+  if (countByte(bytes, start, end, CR) === 0) return LF;
   const text = bytes.subarray(start, end), first = text.indexOf(CR);
-  if (first < 0 || first === text.length - 1 || text.subarray(0, first + 2).includes(LF)) return LF;
+  if (first === text.length - 1 || text.subarray(0, first + 2).includes(LF)) return LF;
   // Some programs end every line in CR CR LF, and that too must count as LF.
   const sampleEnd = Math.min(start + first + NEWLINE_SAMPLE_BYTES, end);
   let lone = 0;
