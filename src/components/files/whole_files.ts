@@ -20,6 +20,8 @@ interface PartBlock extends FilePart, Block {
 
 /** The engine judges by the size of text whether threads are worth starting. */
 const TEXT_BYTES_PER_BYTE = 2;
+/** Sending a part of fewer rows to another thread costs about as much as working on it. */
+const LEAST_SHARED_ROWS = 1000;
 
 /** Reads files in a whole-file format. Each block stands alone, so any thread can decode it at any time. */
 export class WholeFiles implements FileReader<PartBlock, true, true> {
@@ -70,8 +72,8 @@ export class WholeFiles implements FileReader<PartBlock, true, true> {
     return { batch: this.reader.decode(block, lineage, arena, scratch), ...block.bookmark };
   }
 
-  dialect(): true {
-    return true;
+  dialect({ rowCount }: PartBlock): true | undefined {
+    return rowCount >= LEAST_SHARED_ROWS || undefined;
   }
 
   decodeAlone(block: PartBlock, _: true, arena: Arena): { piece: Piece; extent: true } {
