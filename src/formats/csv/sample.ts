@@ -67,7 +67,7 @@ export class SampledRow {
 }
 
 /** The whole rows from `start` on, blank ones left out. Each is split once, and only when it is asked for. */
-export class Sample {
+export class RowSample {
   readonly #rows: SampledRow[] = [];
   readonly #splitter: RowSplitter;
   #at: number;

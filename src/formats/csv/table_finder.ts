@@ -1,7 +1,7 @@
 import { countByte } from "../../kernels/search.ts";
 import { type Chunk, QUOTE, SPACE } from "../format.ts";
 import { type CsvSyntax, RowSplitter } from "./row.ts";
-import { Sample, type SampledRow } from "./sample.ts";
+import { RowSample, type SampledRow } from "./sample.ts";
 import { findTitle, NO_TITLE, type Title } from "./title.ts";
 
 /** How much of the input decides the delimiter and where the header is. */
@@ -11,7 +11,7 @@ const TAB = 0x09, COMMA = 0x2c;
 export interface Table {
   syntax: CsvSyntax;
   title: Title;
-  sample: Sample;
+  sample: RowSample;
 }
 
 /** What the first rows come to under one syntax. */
@@ -41,7 +41,7 @@ export function findTable(chunk: Chunk, start: number, syntaxes: CsvSyntax[], ma
 
 function readingOf(chunk: Chunk, start: number, tight: CsvSyntax, mayHaveTitle: boolean): Reading {
   const syntax = { ...tight, isSpaced: isSpaced(chunk, start, tight) };
-  const sample = new Sample(chunk, start, syntax), rows = sample.first(EVIDENCE_ROWS);
+  const sample = new RowSample(chunk, start, syntax), rows = sample.first(EVIDENCE_ROWS);
   const title = mayHaveTitle ? findTitle(rows) : NO_TITLE;
   const header = rows.at(title.rowCount);
   const width = header && !header.isFaulty ? header.width : 0;
