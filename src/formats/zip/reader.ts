@@ -53,6 +53,7 @@ export async function zipEntries(file: RandomAccessFile, name: string, encoding?
 /** The library's entry takes many kilobytes, so only that of a large file is kept. */
 function entryOf(entry: FileEntry, file: RandomAccessFile, archive: string): ZipEntry {
   const { filename, offset, compressedSize, uncompressedSize: size, compressionMethod, crc32 } = entry;
+  const stored = { offset, compressedSize, uncompressedSize: size, compressionMethod, crc32 };
   const problem = problemOf(entry), large = Math.max(compressedSize, size) > SMALL_ENTRY_BYTES ? entry : undefined;
   const check = () => {
     if (problem) throw new SoharaError(`${filename} in ${archive} ${problem}`);
@@ -66,10 +67,7 @@ function entryOf(entry: FileEntry, file: RandomAccessFile, archive: string): Zip
       check();
       try {
         if (large) yield* unpackInChunks(large);
-        else {yield await unpackAtOnce(
-            { offset, compressedSize, uncompressedSize: size, compressionMethod, crc32 },
-            file,
-          );}
+        else yield await unpackAtOnce(stored, file);
       } catch (error) {
         throw damaged(archive, error);
       }
