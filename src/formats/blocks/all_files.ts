@@ -13,8 +13,14 @@ const OPENING_BYTES = 2 ** 12;
 /** What several inputs have among them, so that a record does not depend on the file that it lies in. */
 export async function ofAllFiles(files: Input[], options: ReadOptions, added?: string[]): Promise<OfAllFiles> {
   const allColumns = await allColumnsOf(files, options, added), documents: Input[] = [];
+  // Files without an extension are mostly of one kind, and looking into each costs a request where they are remote.
+  let mayBeXml = true;
   for (const file of files.filter(({ isPipe }) => !isPipe)) {
-    const format = file.format ?? (await firstBlockOf(file, options, OPENING_BYTES))?.format;
+    let { format } = file;
+    if (!format && mayBeXml && file.size > 0) {
+      format = (await firstBlockOf(file, options, OPENING_BYTES))?.format;
+      mayBeXml = format === "xml" || documents.length > 0;
+    }
     if (format === "xml") documents.push(file);
   }
   if (documents.length < 2) return { allColumns };

@@ -51,7 +51,7 @@ export function layOutColumns(
     if (!chunk.isLast && below.length === 0) return { layout: { columns: [], gaps }, taken: lines.length, skipped: [] };
     throw new SoharaError(
       "the columns can't be told apart by the spaces that all lines share. Set `widths`, as in [8, 20, 6], " +
-        "or `skip_rows` if a title stands above the header",
+        "`skip_rows` if a title stands above the header, or a `pattern` if long values shift the others, as in `ps`",
     );
   }
   if (given && first && given.length !== cells.length) {
