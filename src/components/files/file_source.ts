@@ -64,8 +64,8 @@ export class FileSource implements BlockSource<SourceBlock> {
     const wanted = inputs.filter((input) => !folders?.skipped.has(input));
     await this.load([...new Set(wanted.map(({ format }) => format))]);
     if (wanted.length > 1 || folders) {
-      const { allColumnsOf } = await import("../../formats/blocks/all_columns.ts");
-      this.#streamed.shareColumns({ allColumns: await allColumnsOf(wanted, options, folders?.names) });
+      const { ofAllFiles } = await import("../../formats/blocks/all_files.ts");
+      this.#streamed.shareColumns(await ofAllFiles(wanted, options, folders?.names));
     }
     const resumed = run.position === undefined ? undefined : JSON.parse(run.position as string) as Position;
     const total = wanted.reduce((sum, { size }) => sum + size, 0), timestamp = context.host.clock.now();

@@ -14,7 +14,7 @@ import { type InputBlock, readBlocks } from "../../formats/blocks/file_blocks.ts
 import { type Input, openText } from "../../formats/blocks/input.ts";
 import type { Dialect, Reader, ReadingFacts } from "../../formats/format.ts";
 import { formatOf, isBinary, readerFactoryOf } from "../../formats/mod.ts";
-import type { Compression, ReadOptions } from "../../formats/options.ts";
+import type { Compression, OfAllFiles, ReadOptions } from "../../formats/options.ts";
 import { countByte } from "../../kernels/search.ts";
 import { SNIFFED_FORMATS } from "../../formats/sniff.ts";
 import { watchedPipe } from "./endless_pipe.ts";
@@ -31,7 +31,7 @@ interface FileBlock extends InputBlock, Block {
 }
 
 /** What a thread must know: for a block within a file its dialect, and for one that is a whole file the others' columns. */
-type Knowledge = { dialect: Dialect; line?: number } | Pick<ReadOptions, "allColumns">;
+type Knowledge = { dialect: Dialect; line?: number } | OfAllFiles;
 
 /** How many lines a block within a file had, or what a whole file came to. */
 type Extent = number | Outcome;
@@ -49,13 +49,13 @@ export class StreamedFiles implements FileReader<FileBlock, Knowledge, Extent> {
   #resumed?: Position;
   /** A thread is sent it once, for as long as it is the same object. */
   #shared?: { dialect: Dialect };
-  #ofAllFiles: Pick<ReadOptions, "allColumns"> = {};
+  #ofAllFiles: OfAllFiles = {};
   readonly #note = (message: string) => this.context.log("info", message);
 
   constructor(readonly options: ReadOptions & { follow?: boolean }, readonly context: StepContext) {}
 
   /** Tells the readers of heads which columns the files have among them. */
-  shareColumns(ofAllFiles: Pick<ReadOptions, "allColumns">): void {
+  shareColumns(ofAllFiles: OfAllFiles): void {
     if (ofAllFiles !== this.#ofAllFiles) this.#readers.clear();
     this.#ofAllFiles = ofAllFiles;
   }
