@@ -1,4 +1,6 @@
+import { isDeepStrictEqual } from "node:util";
 import { fromPlain } from "../data/value.ts";
+import { readOptions } from "../formats/options.ts";
 import type { Assembler } from "./assemble.ts";
 import { FILE_TYPES } from "./shared_files.ts";
 import { STDIN, STDOUT } from "./edges.ts";
@@ -27,20 +29,35 @@ export interface StreamOptions {
   ends?: { stdin?: End; stdout?: End };
 }
 
-/** Adds the implicit ends that the edges lead to, or else applies the command line to the flow's own. */
-export async function addEnds(flow: Wiring & { level: Level }, options: StreamOptions, assembler: Assembler) {
+/**
+ * Adds the implicit ends that the edges lead to, or else applies the command line to the flow's own. In a dry run,
+ * the standard input stands in for the `triggers`.
+ */
+export async function addEnds(
+  flow: Wiring & { level: Level },
+  options: StreamOptions,
+  assembler: Assembler,
+  triggers: Vertex[] = [],
+) {
   const { files = [], from, to, output, ends = {} } = options;
   const { level, links } = flow;
   const input = { path: files.length > 0 ? files : undefined, format: from };
   const result = { path: output, format: to };
   const sources = flow.mainSources.map(({ step }) => step.id);
-  const add = async (id: string, kind: string, end: End) => {
+  const add = async (id: string, kind: string, end: End, defaults: Mapping["entries"] = new Map()) => {
     const { type, ...written } = typeof end === "string" ? { type: end } : end;
-    assembler.vertices.set(id, await assembler.readImplicit(id, kind, argumentsOf(written), type, level));
+    const given = argumentsOf(written), entries = new Map([...defaults, ...given.entries]);
+    assembler.vertices.set(id, await assembler.readImplicit(id, kind, { ...given, entries }, type, level));
   };
 
   if (isImplicit(STDIN, "source", links.from(STDIN), flow)) {
-    await add(STDIN, "source", ends.stdin ?? { type: "file", ...input, path: input.path ?? ["-"] });
+    if (ends.stdin) await add(STDIN, "source", ends.stdin);
+    else {await add(
+        STDIN,
+        "source",
+        { type: "file", ...input, path: input.path ?? ["-"] },
+        readOptionsOf(triggers, assembler),
+      );}
     if (!links.sideFeeders().has(STDIN)) sources.unshift(STDIN);
   } else {
     const flag = input.path ? "files on the command line are" : "--from is";
@@ -90,6 +107,16 @@ export async function addEnds(flow: Wiring & { level: Level }, options: StreamOp
       level.loader.diagnostics.error(own[0].at, `${rule}, but this one has ${ids}. ${fix}`);
     }
   }
+}
+
+/** How the `file` triggers read their files, if all triggers are such and agree. */
+function readOptionsOf(triggers: Vertex[], { readings }: Assembler): Mapping["entries"] {
+  const isCommon = (key: string) =>
+    triggers.every(({ step }) =>
+      step.type === "file" && isDeepStrictEqual(step.options[key], triggers[0].step.options[key])
+    );
+  const written = readings.get(triggers[0]?.step.id)?.written.entries ?? [];
+  return new Map([...written].filter(([key]) => (key === "format" || key in readOptions) && isCommon(key)));
 }
 
 function isImplicit(id: string, kind: string, links: readonly Link[], { vertices, level }: Wiring & { level: Level }) {

@@ -144,12 +144,13 @@ async function buildGraph(document: FlowDocument, file: string | undefined, opti
     checkEndless(assembler.vertices, assembler.readings, new Links(assembler.links), diagnostics);
   }
   const isDryRun = options.isRun && flow.mainSources.some(({ step }) => step.trigger);
+  const triggers = flow.mainSources.filter(({ step }) => step.trigger);
   if (isDryRun) {
     assembler.links = replaceTriggers(assembler.vertices, assembler.links);
     flow.links = new Links(assembler.links);
     flow.mainSources = flow.mainSources.filter(({ step }) => !step.trigger);
   }
-  await addEnds(flow, options, assembler);
+  await addEnds(flow, options, assembler, triggers);
   if (HANDLERS.some((key) => document.root.entries.has(key))) {
     await (await import("./handlers.ts")).addHandlers(nameOf(document, file), flow.level, assembler, trail);
   }
@@ -163,6 +164,10 @@ async function buildGraph(document: FlowDocument, file: string | undefined, opti
   const reached = links.reach(sources, ({ role }) => role !== "side");
   const kept = all.filter(({ step }) => reached.has(step.id));
   refuseSharedFiles(kept, diagnostics);
+  const watchers = kept.filter(({ step }) => step.type === "file" && (step.trigger || step.options.follow));
+  if (watchers.length > 0 && diagnostics.errors.length === 0) {
+    await (await import("./watched_files.ts")).refuseWatchedOutputs(watchers, kept, diagnostics);
+  }
   if (!isDryRun && diagnostics.errors.length === 0) protectSyncedFiles(kept, assembler.readings, links, diagnostics);
   const steps = kept.map(({ step }) => step);
   const edges = links.all.filter(({ from, to }) => reached.has(from) && reached.has(to))
