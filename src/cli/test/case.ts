@@ -24,7 +24,7 @@ export async function runTestCase(plan: Plan, { input, mocks }: FlowTest): Promi
   const standIns = new Map<string, Step>(), registry = builtInRegistry();
   const types = await Promise.all(plan.steps.map(({ kind, type }) => registry.get(kind, type)?.load()));
 
-  const steps = plan.steps.map((step, index) => {
+  const steps = plan.steps.map(withAnEnd).map((step, index) => {
     const given = input.get(step.id);
     if (typeof given === "string") return reading(given, step);
     const standIn = step.kind === "source"
@@ -42,16 +42,24 @@ export async function runTestCase(plan: Plan, { input, mocks }: FlowTest): Promi
   };
 }
 
-/** A file source keeps its options, so that a test covers them too. */
+/** A file source or trigger keeps its options, so that a test covers them too. */
 function reading(path: string, step: PlanStep): PlanStep {
-  const isFile = Array.isArray(step.options.path);
-  return { ...step, type: isFile ? step.type : "file", options: { ...isFile && step.options, path: [path] } };
+  const isFile = step.type === "file" || Array.isArray(step.options.path);
+  const options = { ...isFile && step.options, path: [path] };
+  return { ...step, type: isFile ? step.type : "file", options, trigger: undefined };
 }
 
 /** A source that the test gives nothing for is empty, unless it only reads files or the flow's own records. */
 function sourceStandIn({ id, type, options: { path } }: PlanStep, given: Value[] | undefined): Step | undefined {
   if (given !== undefined) return sourceOf([Batch.of(given, givenLineage(id, 0))]);
   return type === "inline" || (Array.isArray(path) && !path.includes("-")) ? undefined : sourceOf([]);
+}
+
+/** A followed file is read as far as it goes. */
+function withAnEnd(step: PlanStep): PlanStep {
+  return step.kind === "source" && step.options.follow
+    ? { ...step, options: { ...step.options, follow: undefined } }
+    : step;
 }
 
 function standInFor(
