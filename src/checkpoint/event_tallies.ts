@@ -5,7 +5,7 @@ import { Topic } from "../contracts/topic.ts";
 import type { Transaction } from "../contracts/transaction.ts";
 import type { Fate } from "../contracts/trigger.ts";
 import { fromBytes, toBytes } from "../data/codec.ts";
-import { eventOf, type Provenance } from "../data/lineage.ts";
+import { eventOf, placeOf, type Provenance } from "../data/lineage.ts";
 import { type Cause, EventWriter } from "../messaging/event.ts";
 import { handlerOf, summaryRecord } from "../messaging/summary.ts";
 import { FlowKeys } from "../stored/keys.ts";
@@ -19,6 +19,10 @@ export interface Arrival extends Cause {
   share?: number;
   /** The entry in which its trigger wants its `Fate`. */
   fateKey?: Key;
+  /** The file that it stands for. */
+  file?: string;
+  /** It came without records, unlike one whose records a guard has kept out. */
+  isEmpty?: boolean;
   /** Why it has failed, whatever becomes of its records. */
   error?: string;
 }
@@ -116,7 +120,10 @@ export class EventTallies {
       const tally = of(provenance), { kind, onError } = this.#steps.get(step) ?? {};
       tally.failed++;
       if (kind === "source") tally.read++;
-      if (onError !== "continue") tally.error ??= `step "${step}" failed: ${error?.message}`;
+      const place = placeOf(provenance);
+      if (onError !== "continue") {
+        tally.error ??= `step "${step}" failed${place ? ` at ${place}` : ""}: ${error?.message}`;
+      }
     }
     for (const { event, is } of outcomes) if (is === "rejected") ofEvent(event).isRejected = true;
     return changes;
@@ -124,7 +131,8 @@ export class EventTallies {
 
   /** Records that a `batch` or a window made of many events never arrived, and only their failure is news. */
   #isReported(tally: Tally): boolean {
-    const hasRun = tally.trigger !== undefined && tally.read + tally.failed > 0 && !tally.isRejected;
+    const hasRun = tally.trigger !== undefined && (tally.read + tally.failed > 0 || !!tally.isEmpty) &&
+      !tally.isRejected;
     return (hasRun || tally.error !== undefined) && this.#steps.get(handlerOf(tally))?.handler !== undefined;
   }
 

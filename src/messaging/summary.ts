@@ -8,6 +8,8 @@ export interface Summary {
   id: string | null;
   /** The trigger or the source that an event came by. */
   trigger: string | null;
+  /** For an event of a `file` trigger. */
+  file?: string;
   /** Milliseconds since the epoch. */
   startedAt: number;
   endedAt: number;
@@ -35,6 +37,7 @@ export function summaryRecord(summary: Summary): Value {
     flow,
     id,
     trigger,
+    ...summary.file !== undefined && { file: summary.file },
     status: error === undefined ? "succeeded" : "failed",
     started_at: new Date(startedAt).toISOString(),
     ended_at: new Date(endedAt).toISOString(),

@@ -82,7 +82,10 @@ function redriveOnce(plan: Plan, { settings }: Session, checkpoints: DurableChec
   const mode = checkpoints.options.scope === "serve" ? "serve" : "redrive";
   const feed = async (coordinator: CheckpointCoordinator) => {
     const { pipeline } = coordinator;
-    const scheduler = new RedeliveryScheduler(new Redelivery(checkpoints.storedRecords, pipeline, coordinator));
+    const { storedRecords } = checkpoints, redelivery = new Redelivery(storedRecords, pipeline, coordinator);
+    // The end of another event would end that one too, so the server releases them once it has read on.
+    redelivery.holdsEvents = mode === "serve" && !!await checkpoints.options.store.get(storedRecords.keys.partialEvent);
+    const scheduler = new RedeliveryScheduler(redelivery);
     checkpoints.onParked = (parked) => scheduler.noteParked(parked);
     await scheduler.drain();
     // The steps of a served flow never end.

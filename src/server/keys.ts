@@ -30,9 +30,9 @@ export class ServedKeys {
     return [...this.#root, "ahead"];
   }
 
-  /** How far the first event of that log has come, if it goes through in parts. See `NamedRecords`. */
-  get partialEvent(): Key {
-    return [...this.#root, "partial"];
+  /** Then the key of its `Fate`: how far a file has been read that goes through in parts. See `NamedRecords`. */
+  get partialFiles(): Key {
+    return [...this.#root, "partial-files"];
   }
 
   /** Which member has which partitions. */

@@ -85,6 +85,11 @@ export class FlowKeys {
     return [...this.#root, "tally"];
   }
 
+  /** The position of a served flow's event that is partly through, so that its steps hold a part of it. */
+  get partialEvent(): Key {
+    return [...this.#root, "partial"];
+  }
+
   /** A log of `Request`s. The owner trims it in the commit that applies one. */
   get requests(): Key {
     return [...this.#root, "inbox"];

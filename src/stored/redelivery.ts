@@ -54,6 +54,7 @@ export class Redelivery {
   }
 
   async drop(letters: Stored[], more?: Addition): Promise<void> {
+    await this.#discardFailedFiles(letters);
     await this.#send("dead", returning(letters), true, more);
     await this.#follow(letters);
   }
@@ -180,6 +181,26 @@ export class Redelivery {
       }
     }
     return true;
+  }
+
+  /**
+   * A row of a triggered file that can't be read can't be retried either. The file is mended and comes again with all its
+   * rows, so those that waited for that row must not give a result of their own.
+   */
+  async #discardFailedFiles(letters: Stored[]): Promise<void> {
+    const unread = letters.filter(({ step, raw }) =>
+      raw !== undefined && this.nodes.get(step)?.step.trigger?.namesRecords
+    );
+    for (const [event, [{ step, provenance }]] of Map.groupBy(unread, ({ provenance }) => eventOf(provenance)!)) {
+      const held: Stored[] = [];
+      for (const { id } of this.#gated) {
+        for await (const page of this.storedRecords.ofEvent("incomplete", event, id)) held.push(...page);
+      }
+      if (held.length === 0) continue;
+      await this.pipeline.flush(this.#barrierRemoving("incomplete", held));
+      const message = `the rows of ${provenance.file} that waited for a dropped one are dropped too (${held.length})`;
+      this.nodes.get(step)!.context.log("warn", `${message}; they count when the mended file comes`);
+    }
   }
 
   async #follow(envelopes: Stored[]): Promise<void> {

@@ -8,6 +8,7 @@ import type { CheckpointCoordinator } from "../../checkpoint/coordinator.ts";
 import type { DurableCheckpoints } from "../../checkpoint/durable_checkpoints.ts";
 import { Redelivery, type RoundHooks } from "../../stored/redelivery.ts";
 import { Yielder } from "../../util/yielder.ts";
+import { placeOf } from "../../data/lineage.ts";
 import { Barrier } from "../../engine/chunks.ts";
 import type { EventKind, EventScope } from "../../engine/event_scope.ts";
 import type { Pipeline } from "../../engine/pipeline.ts";
@@ -215,8 +216,9 @@ export class EventProcessor implements RoundHooks {
 
   #logDeadLetters({ deadLetters }: Barrier): void {
     const { flow, telemetry: { log } } = this.observer, unlogged = deadLetters.length - DEAD_LETTERS_LOGGED;
-    for (const { step, provenance: { source, position }, error } of deadLetters.slice(0, DEAD_LETTERS_LOGGED)) {
-      const message = `${eventId(flow, source, position)} is a dead letter: ${error?.message}`;
+    for (const { step, provenance, error } of deadLetters.slice(0, DEAD_LETTERS_LOGGED)) {
+      const { source, position, line } = provenance, place = line === undefined ? "" : ` (${placeOf(provenance)})`;
+      const message = `${eventId(flow, source, position)} is a dead letter: ${error?.message}${place}`;
       log({ level: "warn", flow, step, message });
     }
     if (unlogged > 0) {

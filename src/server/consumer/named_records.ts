@@ -11,6 +11,8 @@ import { decodeValue, fromBytes, toBytes } from "../../data/codec.ts";
 import type { Provenance } from "../../data/lineage.ts";
 import type { Fields } from "../../data/value.ts";
 import type { StoredEvent } from "../../messaging/event.ts";
+import { FlowKeys } from "../../stored/keys.ts";
+import { displayPath } from "../../util/paths.ts";
 import { localId } from "../keys.ts";
 import { writeAdvance } from "./cursors.ts";
 import type { ReaderHost } from "./feed_reader.ts";
@@ -19,7 +21,6 @@ import type { TriggerInput } from "./trigger_input.ts";
 /** It is stored as JSON while an event is partly through. */
 interface Progress {
   event: StoredEvent["position"];
-  position: string;
 }
 
 /** Does a round that takes the event from its log. */
@@ -30,9 +31,9 @@ export function namesRecords(event: StoredEvent, { processor }: ReaderHost): boo
     !!processor.inputOf(event.trigger)?.admission?.contentsOf;
 }
 
-/** How far the flow has come within an event, if it has stopped in one. */
-export async function progressOf({ options: { store, keys } }: ReaderHost): Promise<Progress | undefined> {
-  const entry = await store.get(keys.partialEvent);
+/** The event within which the flow has stopped, if any. */
+export async function progressOf({ options: { store, plan } }: ReaderHost): Promise<Progress | undefined> {
+  const entry = await store.get(new FlowKeys(plan.name).partialEvent);
   return entry && fromBytes(entry.value);
 }
 
@@ -51,9 +52,12 @@ export class NamedRecords {
 
   /** If the flow stops meanwhile, the rest is left for the next start. */
   async send(): Promise<void> {
-    const { host, event } = this, { processor: { redelivery }, options: { keys }, signal } = host;
+    const { host, event } = this, { processor: { redelivery }, options: { keys, plan, store }, signal } = host;
     const contents = await this.#input.admission!.contentsOf!(this.#metadata, this.#input.node.context);
-    const progress = await progressOf(host), from = progress?.event === event.position ? progress.position : undefined;
+    // The position belongs to the file, which fires again if its trigger is taken out meanwhile and put back.
+    const { partialEvent } = new FlowKeys(plan.name), partialFile = [...keys.partialFiles, ...contents.key];
+    const [progress, stored] = await store.getMany([partialEvent, partialFile]);
+    const from = stored && fromBytes<string>(stored.value);
     const heldEvents = redelivery.holdsEvents;
     let last: Piece | undefined, isLong = from !== undefined;
     // A part is known not to be the last only once the next has been read.
@@ -64,8 +68,10 @@ export class NamedRecords {
       await host.untilRoomInBacklogs();
       await host.exclusively(() => {
         isLong = redelivery.holdsEvents = true;
-        const note = toBytes({ event: event.position, position } satisfies Progress);
-        return this.#sendPart(part, contents.key, 0, (transaction) => transaction.write(keys.partialEvent, note));
+        return this.#sendPart(part, contents.key, 0, (transaction) => {
+          transaction.write(partialEvent, toBytes({ event: event.position } satisfies Progress));
+          transaction.write(partialFile, toBytes(position));
+        });
       });
       if (signal.aborted) return;
     }
@@ -73,7 +79,8 @@ export class NamedRecords {
       await this.take((advance) =>
         this.#sendPart(last, contents.key, isLong ? 1 : undefined, (transaction) => {
           writeAdvance(transaction, advance);
-          if (isLong || progress) transaction.write(keys.partialEvent, null);
+          if (isLong || progress) transaction.write(partialEvent, null);
+          if (isLong) transaction.write(partialFile, null);
           transaction.write(contents.key, last ? toBytes({ is: "read" } satisfies Fate) : null);
         })
       );
@@ -97,7 +104,8 @@ export class NamedRecords {
     processor.begin(share === undefined ? "whole" : "long", id);
     if (part) {
       const error = part.rejects?.find(({ isFatal }) => isFatal)?.error.message;
-      processor.checkpoints.tallies!.begin(id, { trigger, time, hops, trace, share, fateKey, error });
+      const file = displayPath(this.#metadata.get("path") as string), isEmpty = part.batch.size === 0;
+      processor.checkpoints.tallies!.begin(id, { trigger, time, hops, trace, share, fateKey, error, file, isEmpty });
       await this.#input.admit(this.#ofEvent(part));
       // That a guard has kept out one part says nothing of the others.
       if (share !== undefined) this.#input.guarded.clear();

@@ -169,3 +169,79 @@ Deno.test("folders that can't work are refused by the checker", async () => {
     assert.match((await sohara(["check", "in.yaml"], folder)).stderr, message);
   }
 });
+
+Deno.test("a file with an unreadable row counts once, when it has been mended", async () => {
+  const flow = flowOf(MOVING, "aggregate: { reduce: { rows: count } }");
+  await using server = await serving({ "in.yaml": flow, "inbox/a.csv": "n,m\n1,1\n2,2,2\n3,3\n" });
+  await lists(server, "failed", ["a.csv"]);
+  drop(server, "a.csv", "n,m\n1,1\n2,2\n3,3\n");
+  await holds(server, "out.jsonl", [{ rows: 3 }]);
+  assert.equal((await sohara(["dead-letters", "in.yaml", "drop", "--all"], server)).code, 0);
+  await server.hasLogged(/a\.csv that waited for a dropped one are dropped too/);
+  await server.restart(() => drop(server, "b.csv", rows(5)));
+  await holds(server, "out.jsonl", [{ rows: 3 }, { rows: 5 }]);
+});
+
+Deno.test("the handlers hear of each file by its name, also of an empty one", async () => {
+  const handler = (name) => `${name}:\n  - select: file, read, error\n  - file: ${name}.jsonl\n`;
+  await using server = await serving({
+    "in.yaml": flowOf(MOVING) + handler("on_success") + handler("on_failure"),
+    "inbox/empty.csv": "n,m\n",
+    "inbox/bad.csv": "n,m\n1,1\n2,2,2\n3,3\n",
+  });
+  await holds(server, "on_success.jsonl", [{ file: server.path("inbox/empty.csv"), read: 0, error: null }]);
+  await eventually(() => assert.match(server.read("on_failure.jsonl"), /"file":"[^"]*bad\.csv".*at \S*bad\.csv:3: /));
+});
+
+Deno.test({ name: "a file whose name is not UTF-8 is reported", ignore: Deno.build.os !== "linux" }, async () => {
+  await using server = await serving({ "in.yaml": flowOf(MOVING), "inbox/.keep": "" });
+  const args = ["-c", String.raw`echo n > "$(printf 'M\374ller.csv')"`];
+  await new Deno.Command("sh", { args, cwd: server.path("inbox") }).output();
+  await server.hasLogged(/ller\.csv, as its name is not UTF-8/);
+});
+
+Deno.test("a test and a dry run read a file as the trigger does", async () => {
+  const tests = "tests:\n  - { input: a.log, expect: [{ n: 1, zip: '7' }] }\n";
+  using folder = scratch({
+    "in.yaml": flowOf("format: logfmt, types: { zip: string }") + tests,
+    "a.log": "n=1 zip=7\n",
+  });
+  const { code, stdout } = await sohara(["test", "in.yaml"], folder);
+  assert.equal(code, 0, stdout);
+  await sohara(["run", "in.yaml", "a.log"], folder);
+  assert.deepEqual(recordsOf(folder, "out.jsonl"), [{ n: 1, zip: "7" }]);
+});
+
+/** Kills a server in the middle of a large file, whose rows go to `rows.jsonl`. */
+async function killWithinFile(folder, count) {
+  await using server = await spawnServer(folder);
+  drop(folder, "large.csv", rows(count));
+  await eventually(() => assert.ok(Deno.statSync(folder.path("rows.jsonl")).size > 4e6));
+  await server.kill("SIGKILL");
+}
+
+Deno.test("a large file goes on where it was when its trigger is taken out and put back", async () => {
+  const flow = flowOf(`id: new, ${MOVING}`, "file: rows.jsonl", "filter: n < 0"), count = 400_000;
+  using folder = scratch({ "in.yaml": flow });
+  await killWithinFile(folder, count);
+  folder.write("in.yaml", flow.replace(/\{ type: file.*\}/, "{ id: other, type: queue, topic: other }"));
+  {
+    await using server = await spawnServer(folder);
+    await sohara(["send", "in.yaml", "other", '{"n":-1}'], folder);
+    await holds(folder, "out.jsonl", [{ n: -1 }]);
+    await server.kill("SIGKILL");
+  }
+  folder.write("in.yaml", flow);
+  await using _server = await spawnServer(folder);
+  await lists(folder, "inbox/done", ["large.csv"]);
+  assert.equal(linesOf(folder, "rows.jsonl").length, count + 1);
+});
+
+Deno.test("a command does not end the aggregate of a large file that a stopped server is within", async () => {
+  const steps = ["assert: n >= 0", "file: rows.jsonl", "aggregate: { reduce: { rows: count } }"], count = 400_000;
+  using folder = scratch({ "in.yaml": flowOf(MOVING, ...steps), "inbox/a.csv": "n\n-1\n1\n2\n" });
+  await killWithinFile(folder, count);
+  assert.equal((await sohara(["dead-letters", "in.yaml", "drop", "--all"], folder)).code, 0);
+  await using _server = await spawnServer(folder);
+  await holds(folder, "out.jsonl", [{ rows: count }, { rows: 2 }]);
+});

@@ -4,7 +4,7 @@ import type { FileEntry, FileStorage } from "../../../contracts/storage.ts";
 import { entriesOf } from "../../../storage/entries.ts";
 import { isOpenForWriting } from "../../../storage/local/writers.ts";
 import type { Clock } from "../../../util/clock.ts";
-import { schemeOf } from "../../../util/paths.ts";
+import { displayPath, schemeOf } from "../../../util/paths.ts";
 import type { FileTriggerOptions } from "./trigger.ts";
 
 /** What editors, browsers, FTP servers, Office, Spark and file managers call files that are unfinished or no data. */
@@ -14,6 +14,8 @@ const TEMPORARY_NAME =
 /** The place that a trigger watches. */
 export class Inbox {
   readonly isLocal: boolean;
+  /** What the last listing had to leave out. */
+  trouble?: string;
   /** The folder that all its files lie in, with a closing slash. */
   #base = "";
   /** By path, the version of a file that has yet to fire, and since when it has had that. */
@@ -24,11 +26,15 @@ export class Inbox {
   }
 
   async list(): Promise<FileEntry[]> {
-    const { done, failed } = this.options, entries = await entriesOf(this.storage, await this.#pattern());
+    const { done, failed } = this.options, missing: string[] = [];
+    const entries = await entriesOf(this.storage, await this.#pattern(), (path) => missing.push(path));
     const apart = [done, failed].flatMap((folder) => folder === undefined ? [] : asFolder(folder));
-    return entries.filter(({ path }) =>
-      !TEMPORARY_NAME.test(path.slice(this.#base.length)) && !apart.some((folder) => path.startsWith(folder))
-    );
+    const isWanted = (path: string) =>
+      !TEMPORARY_NAME.test(path.slice(this.#base.length)) && !apart.some((folder) => path.startsWith(folder));
+    // The runtime lists such a name with a replacement character, and has no way to open or move the file.
+    const garbled = missing.find((path) => path.includes("\ufffd") && isWanted(path));
+    this.trouble = garbled && `can't read ${displayPath(garbled)}, as its name is not UTF-8; rename it`;
+    return entries.filter(({ path }) => isWanted(path));
   }
 
   /** Those of the new files that nobody writes any more, the oldest first. An object is listed only once it is whole. */

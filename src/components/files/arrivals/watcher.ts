@@ -75,7 +75,7 @@ class Watcher {
         const fresh = [...listed].flatMap(([name, file]) => this.#entries.has(name) ? [] : file);
         await this.#refresh();
         await this.#fire(this.inbox.completeAmong(fresh).map(firingOf), signal);
-        this.#report(await this.#finish(listed, lease, signal));
+        this.#report(await this.#finish(listed, lease, signal) ?? this.inbox.trouble);
       }
     } finally {
       ended.abort();
