@@ -190,3 +190,81 @@ Deno.test("a run with `checkpoint` resumes in a followed file, and appends each 
     if (signal === "SIGKILL") rename(folder, "app.jsonl", `app.jsonl.${count}`);
   }
 });
+
+Deno.test("a flow that would read its own output is refused", async () => {
+  const follow = (path) => `steps:\n  - { file: "${path}", follow: true }\n`;
+  const trigger = (options) => `triggers: [{ type: file, ${options} }]\nsteps:\n`;
+  const cases = [
+    [follow("logs/*.jsonl"), "logs/errors.jsonl", true],
+    [follow("logs/*.jsonl"), "logs/${level}.jsonl", true],
+    [follow("app.jsonl"), "app.jsonl", true],
+    [follow("logs/*.log"), "logs/errors.jsonl", false],
+    [follow("app.jsonl"), "${day}.jsonl", false],
+    [trigger("path: inbox"), "inbox/out.jsonl", true],
+    [trigger("path: inbox"), "inbox/out/all.jsonl", false],
+    [trigger("path: 'inbox/**', done: inbox/done"), "inbox/done/all.jsonl", false],
+  ];
+  using folder = scratch(Object.fromEntries(
+    cases.map(([start, output], n) => [`f${n}.yaml`, `${start}  - { file: '${output}', append: true }\n`]),
+  ));
+  const { stderr } = await sohara(["check", ...cases.map((_, n) => `f${n}.yaml`)], folder);
+  assert.match(stderr, /watches logs\/\*.jsonl, so it would read this output again/);
+  assert.deepEqual(cases.map((_, n) => stderr.includes(`f${n}.yaml:`)), cases.map((each) => each[2]), stderr);
+});
+
+Deno.test("`key=value` folders are columns of followed files, also of those that come later", async () => {
+  const flow = flowOf("path: 'h/**/*.csv', types: { zip: string }");
+  await using server = await serving({ "tail.yaml": flow, "h/d=1/zip=7/a.csv": "n,m\n1,1\n" });
+  const all = [{ n: 1, m: 1, d: 1, zip: "7" }, { n: 2, m: 2, d: 2, zip: "8" }, { n: 3, m: 3, d: 1, zip: "7" }];
+  await holds(server, "out.jsonl", all.slice(0, 1));
+  server.write("h/d=2/zip=8/a.csv", "n,m\n2,2\n");
+  await holds(server, "out.jsonl", all.slice(0, 2));
+  await server.restart(() => append(server, "h/d=1/zip=7/a.csv", "3,3\n"));
+  await holds(server, "out.jsonl", all);
+});
+
+Deno.test("a quote that is never closed fails its own line only, in a live file and in a rotated one", async () => {
+  const row = (n) => ({ n, t: "x" }), files = { "a.csv": "n,t\n1,x\n", "b.csv": "n,t\n2,x\n", "c.csv": "n,t\n3,x\n" };
+  await using server = await serving({ "tail.yaml": flowOf("path: '*.csv'"), ...files });
+  await holds(server, "out.jsonl", [1, 2, 3].map(row));
+  append(server, "c.csv", '0,"a cell\nof several\n');
+  append(server, "a.csv", '0,"oops\n4,x\n5,x');
+  rename(server, "a.csv", "a.csv.1");
+  await holds(server, "out.jsonl", range(1, 6).map(row));
+  append(server, "b.csv", '0,"oops\n6,x\n7,x\n');
+  await holds(server, "out.jsonl", range(1, 8).map(row));
+  await server.hasLogged(/dead letter: .*quote.*b\.csv:3/);
+  append(server, "b.csv", '0,"oops\n8,x\n9,"x"\n');
+  await holds(server, "out.jsonl", range(1, 10).map(row));
+  await server.restart(() => append(server, "c.csv", 'lines"\n'));
+  await holds(server, "out.jsonl", [...range(1, 10).map(row), { n: 0, t: "a cell\nof several\nlines" }]);
+});
+
+for (const [name, head, line] of [["a.jsonl", "", lines], ["a.csv", "n\n", (n) => `${n}\n`]]) {
+  Deno.test(`a writer that keeps its offset through a truncation loses no line of ${name}`, async () => {
+    await using server = await serving({ "tail.yaml": flowOf(`path: ${name}`), [name]: "" });
+    using writer = Deno.openSync(server.path(name), { write: true });
+    const write = (text) => writer.writeSync(new TextEncoder().encode(text));
+    write(head + line(1));
+    await has(server, 1);
+    copyTruncate(server, name, `${name}-20270101`);
+    write(line(2));
+    await has(server, 1, 2);
+    await server.restart(() => write(line(3)));
+    await has(server, 1, 2, 3);
+    await server.restart(() => {
+      write(line(4));
+      copyTruncate(server, name, `${name}-20270102`);
+      compress(server, `${name}-20270102`);
+      write(line(5));
+    });
+    await has(server, ...range(1, 6));
+  });
+}
+
+Deno.test("a test reads a followed source's sample to its end", async () => {
+  const tests = "tests:\n  - { input: s.jsonl, expect: [{ n: 2 }] }\n  - { expect: [{ n: 1 }] }\n";
+  using folder = scratch({ "tail.yaml": flowOf("path: a.jsonl") + tests, "a.jsonl": lines(1), "s.jsonl": lines(2) });
+  const { code, stdout } = await sohara(["test", "tail.yaml"], folder);
+  assert.equal(code, 0, stdout);
+});

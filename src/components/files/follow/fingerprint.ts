@@ -18,9 +18,7 @@ export const EMPTY: Fingerprint = { length: 0, first: "", last: "" };
 export async function fingerprintOf(input: ByteInput, length: number): Promise<Fingerprint> {
   const first = await take(input, Math.min(length, FIRST_BYTES));
   const lastAt = Math.max(first.length, length - LAST_BYTES);
-  if (!input.seek(lastAt)) {
-    for (let left = lastAt - first.length; left > 0; left -= SKIP_BYTES) await take(input, Math.min(left, SKIP_BYTES));
-  }
+  if (!input.seek(lastAt)) await skipBytes(input, lastAt - first.length);
   return { length, first: first.toBase64(), last: (await take(input, length - lastAt)).toBase64() };
 }
 
@@ -30,6 +28,10 @@ export async function compare(known: Fingerprint, input: ByteInput): Promise<"sa
   if (found.first === known.first && found.last === known.last) return "same";
   const begins = (end: "first" | "last") => atob(known[end]).startsWith(atob(found[end]));
   return found.first !== "" && begins("first") && begins("last") ? "shorter" : "other";
+}
+
+export async function skipBytes(input: ByteInput, count: number): Promise<void> {
+  for (let left = count; left > 0; left -= SKIP_BYTES) await take(input, Math.min(left, SKIP_BYTES));
 }
 
 /** It gives fewer bytes only where the input ends. */

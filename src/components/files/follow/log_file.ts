@@ -1,3 +1,4 @@
+import { Buffer } from "node:buffer";
 import { basename, dirname, extname, join } from "pathe";
 import type { ByteInput, FillEnd } from "../../../contracts/storage.ts";
 import { decoded } from "../../../formats/blocks/byte_input.ts";
@@ -7,6 +8,7 @@ import { identityOf } from "../../../storage/local/claims.ts";
 import { statIfExists } from "../../../storage/local/disk.ts";
 import { readAt } from "../../../util/file_bytes.ts";
 import { displayPath, unlessMissing } from "../../../util/paths.ts";
+import { skipBytes } from "./fingerprint.ts";
 
 const LONGEST_SEARCH = 2 ** 16;
 
@@ -68,9 +70,28 @@ export function isRotatedName(path: string, live: string): boolean {
       /^[._-]\d{4}-?\d\d-?\d\d[\d._:TZ-]*$/.test(rest.slice(0, rest.length - extension.length));
 }
 
-/** The bytes of an open file from `start` up to `end`, decompressed if its name says so. Closing it leaves the file open. */
-export function contentsOf(handle: Deno.FsFile, { path, size }: LogFile, start = 0, encoding?: string) {
-  return decoded(new FileRange(handle, start, size), displayPath(path), describeName(path).compression, encoding);
+/** The bytes of an open file, decompressed if its name says so, from `start` on. Closing it leaves the file open. */
+export async function contentsOf(handle: Deno.FsFile, { path, size }: LogFile, start = 0, encoding?: string) {
+  const name = displayPath(path), { compression } = describeName(path);
+  if (compression === "none" || start === 0) {
+    return await decoded(new FileRange(handle, start, size), name, compression, encoding);
+  }
+  const unpacked = await decoded(new FileRange(handle, 0, size), name, compression, undefined);
+  await skipBytes(unpacked, start);
+  return await decoded(unpacked, name, "none", encoding);
+}
+
+/**
+ * How many NULs a file begins with, or `undefined` while it has nothing else. A writer that does not append keeps its
+ * offset through a truncation, and so leaves a hole of them.
+ */
+export async function holeIn(handle: Deno.FsFile, file: LogFile): Promise<number | undefined> {
+  const input = await contentsOf(handle, file), zeros = Buffer.alloc(LONGEST_SEARCH), bytes = new Uint8Array(zeros);
+  for (let length = 0;; length += bytes.length) {
+    const { count } = await input.fill(bytes, 0, 0);
+    if (!zeros.equals(bytes)) return length + bytes.findIndex((byte) => byte !== 0);
+    if (count < bytes.length) return undefined;
+  }
 }
 
 /** Where the last whole line of a file ends. A transcoder takes half a character for damage, so it gets no more. */

@@ -1,9 +1,11 @@
-import type { Piece, Source } from "../../../contracts/source.ts";
+import type { Piece, Source, SourceRun } from "../../../contracts/source.ts";
 import { Batch } from "../../../data/batch.ts";
 import { countedLineage } from "../../../data/lineage.ts";
 import { rest } from "../../../util/clock.ts";
 import { displayPath } from "../../../util/paths.ts";
+import type { SourceInput } from "../open_inputs.ts";
 import { isCompressed } from "./log_file.ts";
+import { progressOf } from "./progress.ts";
 import { type Changes, survey } from "./rotation.ts";
 import { Tailer, type TailerSettings } from "./tailer.ts";
 
@@ -32,6 +34,7 @@ export class FollowedFiles implements Source {
       for (let isFirst = true;; isFirst = false) {
         const started = clock.now(), changes = await survey(patterns, this.#tailers), took = clock.now() - started;
         yield* this.#apply(changes);
+        if (isFirst || changes.found.length + changes.moved.length > 0) await this.#findFolderColumns();
         if (isFirst && this.#tailers.length === 0) {
           context.log("info", `waiting for a file at ${patterns.map(displayPath).join(" or ")}`);
         }
@@ -64,7 +67,8 @@ export class FollowedFiles implements Source {
       else this.#reportLoss(tailer);
       tailer.close();
     }
-    const added = found.map((file) => Tailer.begin(this.#nextId++, file, settings));
+    const latest = new Map(this.#tailers.map(({ progress }) => [progress.name, progress]));
+    const added = found.map((file) => new Tailer(this.#nextId++, progressOf(file, latest.get(file.name)), settings));
     this.#tailers = [...new Set(this.#tailers).difference(new Set(lost)), ...added];
     const changed = [...moved, ...added].map((tailer) => [tailer, { ...tailer.progress }] as const),
       nextId = this.#nextId;
@@ -76,6 +80,16 @@ export class FollowedFiles implements Source {
         state.set(NEXT_ID, nextId);
       },
     };
+  }
+
+  async #findFolderColumns(): Promise<void> {
+    const { options, context } = this.settings, paths = this.#tailers.map(({ progress }) => progress.name);
+    if (options.folder_columns === false || !paths.some((path) => path.includes("="))) return;
+    const { folderColumnsOf } = await import("../folder_columns.ts");
+    // No file is skipped by its folders, so none is opened.
+    const inputs = paths.map((path) => ({ path }) as SourceInput), run = { needsValues: (_) => true } as SourceRun;
+    const folders = await folderColumnsOf(inputs, options, context, run);
+    this.#tailers.forEach((tailer, index) => tailer.cells = folders?.cells[index] ?? []);
   }
 
   #reportLoss({ isRotated, hasRest, progress: { name } }: Tailer): void {

@@ -15,7 +15,8 @@ import {
   pathsIn,
   uncompressedName,
 } from "./log_file.ts";
-import type { NewFile, Tailer } from "./tailer.ts";
+import type { NewFile } from "./progress.ts";
+import type { Tailer } from "./tailer.ts";
 
 /** A copy may be older than the last lines that were written beside it. */
 const LONGEST_COPY = 600_000;

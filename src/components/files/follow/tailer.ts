@@ -5,47 +5,29 @@ import type { Piece } from "../../../contracts/source.ts";
 import { Batch } from "../../../data/batch.ts";
 import { placeOf } from "../../../data/lineage.ts";
 import { chunkOf, type Cursor, Decoder } from "../../../formats/blocks/decoder.ts";
-import { readBlocks } from "../../../formats/blocks/file_blocks.ts";
-import { type Chunk, cutAtLine, LF, type Reader } from "../../../formats/format.ts";
-import { describeName, formatOf, readerOf, STREAMING_FORMATS } from "../../../formats/mod.ts";
+import { type BlockOptions, readBlocks, readFirstBlock } from "../../../formats/blocks/file_blocks.ts";
+import { cutAtLine } from "../../../formats/format.ts";
+import { describeName, formatOf, STREAMING_FORMATS } from "../../../formats/mod.ts";
 import type { ReadOptions } from "../../../formats/options.ts";
-import { countByte } from "../../../kernels/search.ts";
 import { RecordError, SoharaError } from "../../../util/errors.ts";
 import { displayPath, reasonOf, unlessMissing } from "../../../util/paths.ts";
-import { compare, type Fingerprint, fingerprintOf } from "./fingerprint.ts";
-import { contentsOf, endOfLines, isCompressed, type LogFile, logFileOf } from "./log_file.ts";
-
-/** How far one file has been read. It is stored as JSON. */
-export interface Progress {
-  /** The path under which it is written, or was until it was rotated. */
-  name: string;
-  /** Where it lies now. */
-  file: LogFile;
-  fingerprint: Fingerprint;
-  cursor: Cursor;
-  hasRecords?: boolean;
-  /** What its first bytes told. */
-  format?: string;
-  /** In a transcoded file, reading can begin only at a known line: here, in the file and in the text. */
-  anchor?: { byte: number; offset: number; encoding: string };
-  /** The records from the cursor up to this position have entered the flow, although their piece has more. */
-  entered?: number;
-  /** Why it can't be read further. It has been reported. */
-  problem?: string;
-  /** It is compressed and has been read, and is remembered only so that it is not taken for a new file. */
-  isDone?: boolean;
-}
-
-export type NewFile = Pick<Progress, "name" | "file" | "fingerprint">;
+import { looseName } from "../../../util/suggest.ts";
+import { type FolderCell, withFolderColumns } from "../folder_cells.ts";
+import { compare, fingerprintOf } from "./fingerprint.ts";
+import { contentsOf, endOfLines, holeIn, isCompressed, type LogFile, logFileOf } from "./log_file.ts";
+import { noteHole, type Progress } from "./progress.ts";
+import { readerFor, throughStrayQuote } from "./tables.ts";
 
 export interface TailerSettings {
   format?: string;
-  options: ReadOptions;
+  options: ReadOptions & { folder_columns?: boolean };
   context: StepContext;
 }
 
 const SMALLEST_BLOCK = 2 ** 12, LARGEST_BLOCK = 2 ** 20;
 const RETRY_AFTER = 5000;
+/** How long a writer may take between the lines of one record, such as a stack trace. */
+const LONGEST_PAUSE = 5000;
 
 /** One file that is followed, under whatever name it has come to have. */
 export class Tailer {
@@ -56,10 +38,14 @@ export class Tailer {
   /** When it was last seen to move or to grow. */
   changedAt: number;
   movedAt: number;
+  /** The columns that its folders name. */
+  cells: FolderCell[] = [];
   #handle?: Deno.FsFile;
   /** The size and time of the file, and whether its end counted as final, when it was last read through. */
   #read?: string;
   #retryAt = 0;
+  /** Since when the bytes at the cursor have waited. */
+  #advancedAt = 0;
   /** See `Reader.pause`. */
   #pause = Infinity;
   /** If the last read ended with a whole line: its decoder, and the lines that were kept from that. */
@@ -68,10 +54,6 @@ export class Tailer {
   /** `id` is never used again, and is the start of its records' positions. */
   constructor(readonly id: number, readonly progress: Progress, readonly settings: TailerSettings) {
     this.changedAt = this.movedAt = this.#now;
-  }
-
-  static begin(id: number, found: NewFile, settings: TailerSettings): Tailer {
-    return new Tailer(id, { ...found, cursor: { offset: 0, line: 1, state: 0 } }, settings);
   }
 
   get isRotated(): boolean {
@@ -105,11 +87,21 @@ export class Tailer {
   /** The records that the file has gained. With `isFinal`, a last line without a line end is one of them. */
   async *read(isFinal: boolean): AsyncGenerator<Piece> {
     const { progress } = this, { file } = progress, isQuiet = this.#now >= this.changedAt + this.#pause;
-    const version = `${file.size} ${file.modifiedAt} ${isFinal} ${isQuiet}`;
+    const isOverdue = () => this.hasRest && this.#now >= this.#advancedAt + LONGEST_PAUSE;
+    const version = `${file.size} ${file.modifiedAt} ${isFinal} ${isQuiet} ${isOverdue()}`;
     if (version === this.#read || progress.isDone || this.#now < this.#retryAt) return;
     try {
       const handle = this.#open();
-      if (handle && (file.size === 0 || (yield* this.#readOn(handle, file, isFinal, isQuiet)))) this.#read = version;
+      if (!handle) return;
+      for (let hasMore = file.size > 0; hasMore;) {
+        try {
+          if (!(yield* this.#readOn(handle, file, isFinal, isQuiet))) return;
+          hasMore = isOverdue() && (yield* this.#passStrayQuote(handle, file, false));
+        } catch (error) {
+          if (!(error instanceof SoharaError && (yield* this.#passStrayQuote(handle, file, true)))) throw error;
+        }
+      }
+      this.#read = version;
     } catch (error) {
       // One bad file must not stop the others. It may yet be mended, or prove readable when more of it has come.
       const problem = error instanceof SoharaError
@@ -162,42 +154,35 @@ export class Tailer {
     isQuiet: boolean,
   ): AsyncGenerator<Piece, boolean> {
     if (!await this.#extendFingerprint(handle, file)) return false;
-    const { progress, settings: { context } } = this, { anchor } = progress, isPacked = isCompressed(file.path);
-    const start = isPacked ? undefined : anchor, name = displayPath(file.path);
-    const options = { ...this.settings.options, ...start && { encoding: start.encoding } };
-    const size = isFinal ? file.size : this.#readableSize(handle, file, options);
-    const input = await contentsOf(handle, { ...file, size }, start?.byte, options.encoding);
-    const unread = isPacked ? Infinity : size - (start?.byte ?? progress.cursor.offset);
-    const note = (message: string) => context.log("info", message);
-    const blocks = readBlocks(input, {
-      name,
-      options,
-      note,
-      format: this.settings.format ?? progress.format ?? describeName(progress.name, STREAMING_FORMATS).format,
-      from: progress.cursor.offset - (start?.offset ?? 0),
-      blockBytes: Math.min(Math.max(unread + 1, SMALLEST_BLOCK), LARGEST_BLOCK),
-      arena: () => heap,
-    });
+    const { progress } = this, isPacked = isCompressed(file.path), name = displayPath(file.path);
+    if (progress.hole === undefined) {
+      const nuls = progress.cursor.offset > 0 ? 0 : await holeIn(handle, file);
+      if (nuls === undefined) return true;
+      if (!await this.#isIntact(handle, file)) return false;
+      noteHole(progress, nuls, this.settings.options.encoding);
+    }
+    const { anchor } = progress, start = isPacked ? undefined : anchor;
+    const { size, wanted, input } = await this.#unread(handle, file, isFinal);
     let decoder: Decoder | undefined;
     this.#undecided = undefined;
-    for await (const block of blocks) {
+    for await (const block of readBlocks(input, wanted)) {
       if (!await this.#isIntact(handle, file)) return false;
       if (formatOf(block.format).translator) {
         throw new SoharaError(`${name} is not read line by line, so it can't be followed`);
       }
-      const origin = { source: context.step.id, position: 0, timestamp: this.#now, file: name };
-      decoder ??= new Decoder(await readerFor(block.format, options), origin, note, { ...progress.cursor });
-      decoder.origin.timestamp = origin.timestamp;
+      decoder ??= await this.#decoder(block.format, wanted);
+      decoder.origin.timestamp = this.#now;
       const isOpen = block.isLast && !isFinal;
       const bytes = block.bytes.subarray(0, block.length), lines = isOpen ? bytes.subarray(0, cutAtLine(bytes)) : bytes;
       const isWhole = lines.length === bytes.length && size === file.size, { reader } = decoder;
       // The last of a log's records of several lines may go on.
       const length = isOpen && reader.pause && !(isQuiet && isWhole) ? reader.cutter(lines)(lines) : lines.length;
-      this.#pause = reader.pause ?? Infinity;
+      this.#pause = reader.pause ? LONGEST_PAUSE : Infinity;
       if (isOpen && isWhole) this.#undecided = { decoder, lines: lines.slice(length) };
       const piece = decoder.decode(chunkOf(block.bytes, length, block.isLast && isFinal, isOpen), heap);
       const { offset } = decoder.cursor, { encoding } = block;
       const isThrough = block.isLast && offset >= (start?.offset ?? 0) + block.offset + block.length;
+      if (!this.hasRest) this.#advancedAt = this.#now;
       this.hasRest = !isThrough || size < file.size;
       if (!piece) continue;
       progress.format = block.format;
@@ -208,6 +193,52 @@ export class Tailer {
         isThrough && encoding && !isPacked ? { byte: size, offset, encoding } : anchor,
       );
     }
+    return true;
+  }
+
+  /** The text from the cursor on, and how much of the file it covers. */
+  async #unread(handle: Deno.FsFile, file: LogFile, isFinal: boolean) {
+    const { progress, settings: { context, format } } = this, { anchor, cursor, hole = 0 } = progress;
+    const isPacked = isCompressed(file.path), { byte = hole, offset = 0 } = isPacked ? {} : anchor ?? {};
+    const { types, encoding } = this.settings.options;
+    const isOwn = (name: string) => !this.cells.some(({ column }) => looseName(column.name) === looseName(name));
+    const options = {
+      ...this.settings.options,
+      types: types && new Map(types.entries().filter(([name]) => isOwn(name))),
+      encoding: byte > 0 ? anchor?.encoding ?? encoding : encoding,
+    };
+    const size = isFinal ? file.size : this.#readableSize(handle, file, options), from = cursor.offset - offset;
+    const wanted: BlockOptions = {
+      name: displayPath(file.path),
+      options,
+      note: (message) => context.log("info", message),
+      format: format ?? progress.format ?? describeName(progress.name, STREAMING_FORMATS).format,
+      from,
+      blockBytes: isPacked ? LARGEST_BLOCK : Math.min(Math.max(size - byte - from + 1, SMALLEST_BLOCK), LARGEST_BLOCK),
+      arena: () => heap,
+    };
+    return {
+      size,
+      wanted,
+      input: await contentsOf(handle, { ...file, size: Math.max(size, isPacked ? 0 : byte) }, byte, options.encoding),
+    };
+  }
+
+  async #decoder(format: string, { name: file, options, note }: BlockOptions): Promise<Decoder> {
+    const origin = { source: this.settings.context.step.id, position: 0, timestamp: this.#now, file };
+    return new Decoder(await readerFor(format, options), origin, note!, { ...this.progress.cursor });
+  }
+
+  /** If a quote that is never closed holds up a table, fails its line and gives true. */
+  async *#passStrayQuote(handle: Deno.FsFile, file: LogFile, isCertain: boolean): AsyncGenerator<Piece, boolean> {
+    const { progress } = this, { format, cursor, anchor } = progress;
+    if (!format || !cursor.dialect || !formatOf(format).isDelimited) return false;
+    const { wanted, input } = await this.#unread(handle, file, isCertain);
+    const block = await readFirstBlock(input, { ...wanted, blockBytes: LARGEST_BLOCK });
+    const decoder = await this.#decoder(format, wanted), piece = throughStrayQuote(decoder, block, isCertain);
+    if (!piece || !await this.#isIntact(handle, file)) return false;
+    progress.isDone = undefined;
+    yield* this.#advance(piece, decoder.cursor, anchor);
     return true;
   }
 
@@ -224,6 +255,7 @@ export class Tailer {
     const batch = entered < 0 ? decoded.batch : decoded.batch.where((row) => positionOf(decoded.batch, row) > entered);
     const rejects = (decoded.rejects ?? []).filter((each) => each !== fatal && +each.provenance.position > entered);
     let left = batch.size + rejects.length, rejected = 0;
+    if (cursor.offset > progress.cursor.offset) this.#advancedAt = this.#now;
     progress.cursor = { ...cursor };
     progress.anchor = anchor;
     progress.hasRecords ||= left > 0;
@@ -254,7 +286,7 @@ export class Tailer {
       return { ...provenance, position: `${this.id}-${String(provenance.position).padStart(12, "0")}` };
     };
     return {
-      batch: batch.withLineage((row) => named(batch.lineage(row))),
+      batch: withFolderColumns(batch, batch.size > 0 ? this.cells : []).withLineage((row) => named(batch.lineage(row))),
       rejects: rejects.map((reject) => ({ ...reject, provenance: named(reject.provenance) })),
     };
   }
@@ -265,16 +297,6 @@ export class Tailer {
     const rejects = [{ error: new RecordError(problem), raw: "", provenance, beforeRow: 0 }];
     return { ...this.#named({ batch: Batch.of([], () => provenance), rejects }), onEntry: () => this.store(progress) };
   }
-}
-
-/** On a pipe, a table that may begin with a title waits for 30 rows. A log may take days to get so many. */
-async function readerFor(format: string, options: ReadOptions): Promise<Reader> {
-  const reader = await readerOf(format, options);
-  if (!formatOf(format).isDelimited) return reader;
-  const hasRow = ({ bytes, start, end }: Chunk) => countByte(bytes, start, end, LF) > 1 + (options.skip_rows ?? 0);
-  const settle = (chunk: Chunk) =>
-    chunk.isStalled && hasRow(chunk) ? reader.head({ ...chunk, isLast: true }) : undefined;
-  return { ...reader, head: (chunk) => reader.head(chunk) ?? settle(chunk) };
 }
 
 function positionOf(batch: Batch, row: number): number {
