@@ -1,6 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
 import { fromPlain } from "../data/value.ts";
-import { readOptions } from "../formats/options.ts";
 import type { Assembler } from "./assemble.ts";
 import { FILE_TYPES } from "./shared_files.ts";
 import { STDIN, STDOUT } from "./edges.ts";
@@ -51,13 +50,8 @@ export async function addEnds(
   };
 
   if (isImplicit(STDIN, "source", links.from(STDIN), flow)) {
-    if (ends.stdin) await add(STDIN, "source", ends.stdin);
-    else {await add(
-        STDIN,
-        "source",
-        { type: "file", ...input, path: input.path ?? ["-"] },
-        readOptionsOf(triggers, assembler),
-      );}
+    const defaults = ends.stdin ? undefined : await readOptionsOf(triggers, assembler);
+    await add(STDIN, "source", ends.stdin ?? { type: "file", ...input, path: input.path ?? ["-"] }, defaults);
     if (!links.sideFeeders().has(STDIN)) sources.unshift(STDIN);
   } else {
     const flag = input.path ? "files on the command line are" : "--from is";
@@ -110,13 +104,15 @@ export async function addEnds(
 }
 
 /** How the `file` triggers read their files, if all triggers are such and agree. */
-function readOptionsOf(triggers: Vertex[], { readings }: Assembler): Mapping["entries"] {
+async function readOptionsOf(triggers: Vertex[], { readings, loader }: Assembler): Promise<Mapping["entries"]> {
+  if (triggers.length === 0) return new Map();
+  const { options } = await loader.registry.get("source", "file")!.load();
   const isCommon = (key: string) =>
     triggers.every(({ step }) =>
       step.type === "file" && isDeepStrictEqual(step.options[key], triggers[0].step.options[key])
     );
-  const written = readings.get(triggers[0]?.step.id)?.written.entries ?? [];
-  return new Map([...written].filter(([key]) => (key === "format" || key in readOptions) && isCommon(key)));
+  const written = readings.get(triggers[0].step.id)?.written.entries ?? [];
+  return new Map([...written].filter(([key]) => key !== "path" && key in options && isCommon(key)));
 }
 
 function isImplicit(id: string, kind: string, links: readonly Link[], { vertices, level }: Wiring & { level: Level }) {

@@ -95,7 +95,7 @@ Deno.test("a file that a served flow reads is one event, which a restart does no
     "in.jsonl": '{"n":1}\n{"n":\n{"n":3}\n',
     "f.yaml": flow(`[{ id: old, kind: source, file: in.jsonl }, { file: out.jsonl, inputs: [in, old] }]`),
   });
-  await fails(served, [bad(3, 2, 1, 'step "old" failed')]);
+  await fails(served, [bad(3, 2, 1, `step "old" failed at ${served.path("in.jsonl")}`)]);
   await served.restart();
   await assertNoMore(served);
 });
