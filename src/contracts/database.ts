@@ -38,6 +38,8 @@ export interface Session {
 export interface Database extends Session {
   /** Gives the result in chunks, at least one. Leaving the loop early stops the query. */
   cursor(sql: string, params: Params, signal?: AbortSignal): AsyncGenerator<Chunk, void>;
+  /** Undoes a transaction that `query` has left open, and tells whether there was one. */
+  rollBack(): Promise<boolean>;
   /** A writer calls this before any source starts, so that readers can't lock it out. It never fails. */
   prepareToWrite?(): Promise<void>;
   close(): Promise<void>;

@@ -35,6 +35,7 @@ function rollingBack(database: Database, dialect: Dialect): Database {
         return await database.query(sql, params, signal).finally(() => database.query("ROLLBACK"));
       }),
     cursor: (sql, params, signal) => database.cursor(sql, params, signal),
+    rollBack: () => database.rollBack(),
     close: () => database.close(),
   };
 }

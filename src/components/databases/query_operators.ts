@@ -12,6 +12,8 @@ import { objectsOf } from "../../expr/rows.ts";
 import { databasesOf, dialectOf } from "../../sql/mod.ts";
 import { batchOf, chunkOf, recordsOf, rowsOf } from "../../sql/rows.ts";
 import { changesRows, onlyReads } from "../../sql/statement.ts";
+import { RecordError } from "../../util/errors.ts";
+import { Mutex } from "../../util/mutex.ts";
 import type { Incremental } from "../incremental/options.ts";
 import { IncrementalTransform } from "../incremental/transform.ts";
 import { GroupCommit } from "./group_commit.ts";
@@ -72,6 +74,8 @@ abstract class QueryOperator implements Operator, CallsOut {
   protected readonly onlyReads: boolean;
   protected readonly pipelineDepth: number = 1;
   readonly #beginGroupCommit?: string;
+  /** It is set for a statement that may begin a transaction, which no other record's statement must join. */
+  readonly #turns?: Mutex;
   protected readonly bind: ReturnType<typeof paramsBinder>;
 
   constructor(readonly options: Options, readonly context: StepContext, readonly settings: QuerySettings) {
@@ -82,6 +86,7 @@ abstract class QueryOperator implements Operator, CallsOut {
       if (this.onlyReads) this.pipelineDepth = dialect.pipelineDepth;
       else if (changesRows(options.query, dialect)) this.#beginGroupCommit = dialect.beginGroupCommit;
     }
+    if (!this.onlyReads && !changesRows(options.query, dialect)) this.#turns = new Mutex();
     this.bind = paramsBinder(options.params, context);
   }
 
@@ -106,11 +111,27 @@ abstract class QueryOperator implements Operator, CallsOut {
     const { database, options: { query } } = this, paramsOf = this.bind(batch, out);
     const alone = async (index: number) => {
       const params = paramsOf(batch.rows[index]);
-      return await out.attempt((signal) => database.query(query, params, signal));
+      return await out.attempt((signal) => this.#query(params, signal));
     };
     if (!this.#beginGroupCommit) return alone;
     const group = new GroupCommit(database, this.#beginGroupCommit, query, batch, paramsOf, out);
     return async (index) => await group.resultAt(index) ?? await alone(index);
+  }
+
+  #query(params: Params, signal: AbortSignal): Promise<Rows> {
+    const { database } = this, query = () => database.query(this.options.query, params, signal);
+    if (!this.#turns) return query();
+    return this.#turns.run(async () => {
+      signal.throwIfAborted();
+      const result = await query().catch(async (error) => {
+        await database.rollBack();
+        throw error;
+      });
+      if (!await database.rollBack()) return result;
+      throw new RecordError(
+        "the query left a transaction open, so it was rolled back. Commit in the same procedure, or use a script",
+      );
+    });
   }
 }
 

@@ -10,6 +10,7 @@ import { recordsOf } from "../../sql/rows.ts";
 /** The database that a step's `db` names. It is opened by the first query. */
 export class ScriptDatabase {
   #opening?: Promise<Database>;
+  #opened?: Database;
 
   constructor(readonly address: string | undefined, readonly context: StepContext) {}
 
@@ -17,11 +18,25 @@ export class ScriptDatabase {
     if (params !== null && !Array.isArray(params) && !(params instanceof Map)) {
       throw new RecordError(`the params of a query are an array or an object, not ${show(params)}`);
     }
-    const database = await (this.#opening ??= this.#open()).catch((error) => {
+    const database = this.#opened = await (this.#opening ??= this.#open()).catch((error) => {
       this.#opening = undefined;
       throw error;
     });
+    signal.throwIfAborted();
     return recordsOf(await database.query(sql, params ?? [], signal));
+  }
+
+  /** Tells whether a transaction was open. */
+  async rollBack(): Promise<boolean> {
+    return await this.#opened?.rollBack() ?? false;
+  }
+
+  /** Later calls share the connection, and their writes would be lost with a transaction that nothing commits. */
+  async endCall(): Promise<void> {
+    if (!await this.rollBack()) return;
+    throw new RecordError(
+      'the script left a transaction open, so it was rolled back. End it with sohara.db.query("commit") in the same call',
+    );
   }
 
   async close(): Promise<void> {

@@ -46,7 +46,7 @@ export class ScriptGenerator implements Source, CallsOut {
       if (piece) written = writer.write(piece).catch(() => {});
     }, context.signal);
     const generating = thread.open(limitsOf(script, context))
-      .then(() => run.attempt(() => this.#generate()))
+      .then(() => run.attempt(() => this.#generate().finally(() => services.database.rollBack())))
       .finally(() => writer.close().catch(() => {}));
     // The records before a failure are given first. If the flow needs no more, the failure is never reported.
     generating.catch(() => {});

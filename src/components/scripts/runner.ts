@@ -1,7 +1,7 @@
 import type { CallsOut } from "../../contracts/capabilities.ts";
 import type { Batch } from "../../data/batch.ts";
 import type { StepContext } from "../../contracts/context.ts";
-import { RecordError } from "../../util/errors.ts";
+import { RecordError, SoharaError } from "../../util/errors.ts";
 import { concat } from "../../data/gather.ts";
 import { type Provenance, recordId } from "../../data/lineage.ts";
 import type { Operator } from "../../contracts/step.ts";
@@ -107,6 +107,10 @@ export class ScriptRunner implements Operator, CallsOut {
     const progress = this.#progress;
     const failure = await this.#thread!.send({ is: "run", slice, from: progress.next, to });
     if (failure) this.#services.effects.discard();
+    // A call that succeeds has checked this itself. What it did not await has run after its record was done.
+    if (await this.#services.database.rollBack() && !failure) {
+      throw new SoharaError("a promise that the script does not await left a transaction open; await it, and commit");
+    }
     // A promise left by a finished call can exceed the limits too, and then the last call is blamed.
     return failure && { index: Math.min(progress.next + failure.lost, to - 1), error: errorOf(failure) };
   }

@@ -34,7 +34,7 @@ export function loadingServices(script: Script, folder: ScriptFolder, more: () =
 /** The host API of one step's script. This is where grants are checked. */
 export class Services {
   readonly effects: ScriptEffects;
-  readonly #database: ScriptDatabase;
+  readonly database: ScriptDatabase;
 
   /** `provenance` gives the provenance of the current record. */
   constructor(
@@ -43,7 +43,7 @@ export class Services {
     provenance: () => Provenance | undefined = () => undefined,
   ) {
     this.effects = new ScriptEffects(context, provenance);
-    this.#database = new ScriptDatabase(script.db, context);
+    this.database = new ScriptDatabase(script.db, context);
   }
 
   /** `state` gives the `ctx.state` that a new sandbox starts with. */
@@ -76,8 +76,9 @@ export class Services {
           (await import("./request.ts")).request(options, this.context, signal),
       }),
       ...this.#granted("db", {
-        "db.query": ([sql, params], signal) => this.#database.query(textOf(sql, "the SQL"), params, signal),
+        "db.query": ([sql, params], signal) => this.database.query(textOf(sql, "the SQL"), params, signal),
       }),
+      "db.endCall": () => this.database.endCall(),
       ...this.#granted("state", {
         "state.get": async ([scope, key]) => await this.effects.get(addressOf(scope, key)) ?? null,
         "state.set": ([scope, key, value]) => this.effects.set(addressOf(scope, key), value ?? undefined),
@@ -89,7 +90,7 @@ export class Services {
   }
 
   close(): Promise<void> {
-    return this.#database.close();
+    return this.database.close();
   }
 
   #granted(grant: Grant, services: Record<string, Service>): Record<string, Service> {

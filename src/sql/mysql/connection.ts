@@ -28,6 +28,8 @@ export class Connection {
   /** Why it can't be used any more. */
   #loss?: Error;
   #isLossKnown = false;
+  /** The last request failed, and an error does not tell the server's status. */
+  #isStatusStale = false;
   #onLoss?: () => void;
   #killing?: Promise<void>;
 
@@ -40,6 +42,21 @@ export class Connection {
   /** One that is lost in a transaction stays until a request has failed, or the rest would commit on a new one. */
   get needsReplacing(): boolean {
     return this.#loss !== undefined && (this.#isLossKnown || !(this.client.serverStatus & IN_TRANSACTION));
+  }
+
+  /** As `Database.rollBack`. */
+  async rollBack(): Promise<boolean> {
+    if (this.needsReplacing) return false;
+    try {
+      if (this.#isStatusStale) await this.run({ sql: "DO 0" });
+      if (!(this.client.serverStatus & IN_TRANSACTION)) return false;
+      await this.run({ sql: "ROLLBACK AND NO CHAIN" });
+    } catch (error) {
+      // The end of the connection also ends a transaction that refuses this, as one of XA does.
+      this.#lose(error as Error);
+      this.#isLossKnown = true;
+    }
+    return true;
   }
 
   async run(request: Request, signal?: AbortSignal): Promise<Result> {
@@ -89,6 +106,7 @@ export class Connection {
       signal?.removeEventListener("abort", cancel);
       if (!hasEnded && !failure) this.#cancel();
       this.#isLossKnown = this.#loss !== undefined && (!!failure || !hasEnded);
+      this.#isStatusStale = !!failure;
       if (isOneOff && !this.#loss) client.unprepare(sql);
     }
   }

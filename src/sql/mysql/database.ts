@@ -153,6 +153,10 @@ export class MysqlDatabase implements Database {
     });
   }
 
+  rollBack(): Promise<boolean> {
+    return this.#mutex.run(async () => await this.#session?.connection.rollBack() ?? false);
+  }
+
   async close(): Promise<void> {
     await this.#session?.connection.close();
   }

@@ -14,6 +14,7 @@ import { postgres as dialect } from "./dialect.ts";
 import { explain } from "./errors.ts";
 import { parametersOf, placeOf } from "./parameters.ts";
 import { afterSetUp, inTransaction } from "./pooling.ts";
+import { transactionControlOf, UserTransaction } from "./user_transaction.ts";
 import { DRIVER_TYPES, kindsOfType, toParameter } from "./values.ts";
 
 type Sql = postgres.ISql;
@@ -72,11 +73,43 @@ export class PostgresSession implements Session {
 export class PostgresDatabase extends PostgresSession implements Database {
   declare protected readonly channels: Connector;
   readonly #buffer: CellBuffer;
+  #begun?: UserTransaction;
 
   constructor(url: string) {
     const buffer = new CellBuffer(), place = placeOf(parametersOf(url));
     super(new Connector(url, place, { types: { ...buffer.types, ...DRIVER_TYPES } }), place);
     this.#buffer = buffer;
+  }
+
+  override async query(sql: string, params?: Params, signal?: AbortSignal): Promise<Rows> {
+    const control = transactionControlOf(sql), loss = this.#begun?.loss;
+    if (loss) {
+      this.#begun = undefined;
+      throw loss;
+    }
+    if (control === "begin") {
+      const { driver, place } = await Promise.resolve(this.channels.get(signal)).catch((error) => {
+        throw this.explain(error);
+      });
+      this.#begun = new UserTransaction(driver, place);
+    }
+    if (control !== "end") return await super.query(sql, params, signal);
+    try {
+      // After an error, the server would take a commit for a rollback and not say so. Any other statement fails.
+      if (this.#begun && !/^\s*(rollback|abort)/i.test(sql)) await super.query("SELECT", [], signal);
+      const result = await super.query(sql, params, signal);
+      this.#begun = undefined;
+      return result;
+    } finally {
+      await this.rollBack();
+    }
+  }
+
+  async rollBack(): Promise<boolean> {
+    const begun = this.#begun;
+    this.#begun = undefined;
+    await begun?.rollBack();
+    return begun !== undefined;
   }
 
   cursor(sql: string, params: Params, signal?: AbortSignal): AsyncGenerator<Chunk, void> {

@@ -107,9 +107,15 @@ export class SqliteDatabase implements Database {
       await this.retryWhileBusy(() => execute(this.connection, "COMMIT"));
       return result;
     } catch (error) {
-      if (this.#connection?.isTransaction) this.#connection.exec("ROLLBACK");
+      await this.rollBack();
       throw error;
     }
+  }
+
+  rollBack(): Promise<boolean> {
+    const isOpen = this.#connection?.isTransaction ?? false;
+    if (isOpen) this.#connection!.exec("ROLLBACK");
+    return Promise.resolve(isOpen);
   }
 
   close(): Promise<void> {

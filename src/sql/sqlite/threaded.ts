@@ -19,11 +19,14 @@ export class ThreadedDatabase implements Database {
   #thread?: SqliteThread;
   readonly #abandoned = new Set<SqliteThread>();
   #cursorCount = 0;
+  /** It spares most calls of `rollBack` the trip to the thread. */
+  #mayBeInTransaction = false;
 
   /** If it `isSandboxed`, its statements reach no other file. */
   constructor(readonly path: string, readonly access: Access, readonly isSandboxed = false) {}
 
   async query(sql: string, params: Params = [], signal?: AbortSignal): Promise<Rows> {
+    this.#mayBeInTransaction ||= /begin|savepoint/i.test(sql);
     return (await this.#ask(this.#current(), { is: "query", sql, params: encodeValue(params) }, signal))!;
   }
 
@@ -35,6 +38,15 @@ export class ThreadedDatabase implements Database {
     } finally {
       thread.ask({ is: "drop", cursor }).catch(() => {});
     }
+  }
+
+  async rollBack(): Promise<boolean> {
+    const mayBeOpen = this.#mayBeInTransaction && this.#thread !== undefined;
+    this.#mayBeInTransaction = false;
+    return mayBeOpen && await this.query("ROLLBACK").then(() => true, (error) => {
+      if (!/no transaction is active/.test(error.message)) throw error;
+      return false;
+    });
   }
 
   async close(): Promise<void> {

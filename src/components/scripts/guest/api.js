@@ -2,7 +2,7 @@
 
 import { ask, askQuietly, host, setup } from "sohara:host";
 import { stringify } from "sohara:json";
-import { makeRecord } from "sohara:record";
+import { current, makeRecord } from "sohara:record";
 
 const LEVELS = ["debug", "info", "warn", "error"];
 
@@ -63,7 +63,12 @@ export const sohara = {
     write: (path, content) => ask("file.write", path, content),
   },
   http: { request: (options) => ask("http.request", typeof options === "string" ? { url: options } : options) },
-  db: { query: (sql, params) => ask("db.query", sql, params) },
+  db: {
+    query(sql, params) {
+      current.hasQueried = true;
+      return ask("db.query", sql, params);
+    },
+  },
   state: {
     get: (scope, key) => ask("state.get", scope, key),
     set: (scope, key, value) => ask("state.set", scope, key, value),

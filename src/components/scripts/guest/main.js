@@ -84,6 +84,12 @@ hooks.beforeAsking = () => {
   quantumEnd = 0;
 };
 
+/** Throws if the call has left a transaction open. */
+function endQueries() {
+  current.hasQueried = false;
+  askQuietly("db.endCall");
+}
+
 function begin(work) {
   const mine = quantum = { isOver: false };
   quantumEnd = now() + setup.quantum;
@@ -108,6 +114,7 @@ export function start() {
   const { script, entry: name, options } = setup;
   begin(async () => {
     await host.evaluate(`${script.code}\n;0`, script.name);
+    if (current.hasQueried) endQueries();
     if (name === undefined) return;
     entry = options ? registered.get(`${kind} ${name}`)?.handler : exported(name) ?? declared(name);
     if (typeof entry !== "function") throw new Error(`it neither declares nor exports a function "${name}"`);
@@ -149,6 +156,7 @@ export function run(from, to) {
       else if (result === record || !(isArray(result) || isIterator(result))) own = jsonOf(result);
       else if (isArray(result)) result.forEach(emit);
       else for await (const item of result) emit(item);
+      if (current.hasQueried) endQueries();
       if (journal.size > 0) { for (const change of takeChanges()) changes.push(change); }
       if (emitted.length > 0) keepEmitted(own);
       else if (own === undefined) counts.push(0);
@@ -177,5 +185,6 @@ export function generate() {
     if (isArray(result)) result.forEach(emit);
     else if (isIterator(result)) { for await (const item of result) emit(item); }
     else emit(result);
+    if (current.hasQueried) endQueries();
   });
 }

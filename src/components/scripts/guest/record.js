@@ -3,7 +3,7 @@
 import { askQuietly } from "sohara:host";
 
 /** The record of the call in progress, and its place in the slice. */
-export const current = { record: undefined, index: -1, provenances: undefined, isWriting: false };
+export const current = { record: undefined, index: -1, provenances: undefined, isWriting: false, hasQueried: false };
 
 /** Few scripts ask, so provenance is fetched when one does, and then for the whole slice. */
 export function provenance() {
