@@ -97,6 +97,18 @@ export interface Table<S extends Session = Session> {
   writeReturning(session: S, rowSet: RowSet, options: WriteOptions): Promise<Fields[]>;
   /** For each record, the rows that have its key. They stay locked until the transaction ends. */
   lookUp(session: S, rowSet: RowSet, options: WriteOptions): Promise<Fields[][]>;
+  /** Gives the row with one key another. Each row set has one row, with just the key. */
+  updateKey(session: S, from: RowSet, to: RowSet, options: WriteOptions): Promise<void>;
+  /** The foreign keys that refer to it, its own among them. */
+  referrers(session: S): Promise<ForeignKey[]>;
+}
+
+export interface ForeignKey {
+  /** The name of the table that has it, as SQL. */
+  table: string;
+  columns: string[];
+  /** The columns that they refer to. */
+  targets: string[];
 }
 
 /** A type for the columns of a managed table. */

@@ -1,6 +1,6 @@
 // Pieces of SQL that the implementations of `Table` share.
 
-import type { RowSet } from "../contracts/database.ts";
+import type { ForeignKey, Rows, RowSet } from "../contracts/database.ts";
 import { quoted } from "./statement.ts";
 
 /** The comment by which a managed table is recognised. Users remove it to keep the table as it is. */
@@ -32,6 +32,15 @@ export function writable({ batch, cells }: RowSet): RowSet {
 /** The row set with just the columns of the key, in its order. */
 export function keysOf({ batch, cells }: RowSet, key: readonly string[]): RowSet {
   return { batch, cells: key.map((name) => cells.find(({ target }) => target.name === name)!) };
+}
+
+/** The result has a row for each column of each foreign key: its name, schema and table, the column, and its target. */
+export function foreignKeysOf({ rows }: Rows): ForeignKey[] {
+  return Array.from(Map.groupBy(rows as string[][], (row) => JSON.stringify(row.slice(0, 3))).values(), (parts) => ({
+    table: parts[0].slice(1, 3).map(quoted).join("."),
+    columns: parts.map((part) => part[3]),
+    targets: parts.map((part) => part[4]),
+  }));
 }
 
 /** The end of an `INSERT` that sets these columns of a row that exists, for the databases that have `ON CONFLICT`. */

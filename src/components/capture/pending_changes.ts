@@ -15,7 +15,9 @@ export interface PendingChange {
 /** Finds out what the stream does not say about these changes. Only rare ones need a query. */
 export async function settle(capture: Capture, changes: readonly PendingChange[]): Promise<void> {
   await markThoseInSnapshots(capture, changes);
-  for (const each of changes) {
+  for (const [index, each] of changes.entries()) {
+    // The snapshot has said what became of the new key, and a copy must not make that row again.
+    if (each.change.successor && changes[index + 1].isInSnapshot) each.change.successor = undefined;
     if (each.change.kind === "created" && each.change.new!.includes(undefined)) await fillIn(capture, each);
   }
 }

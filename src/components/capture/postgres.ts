@@ -19,6 +19,7 @@ export default defineTrigger({
       key: { type: ["object", "null"], description: "The columns of the row's key, if it has one." },
       old: { type: ["object", "null"], description: "The row before, or null." },
       new: { type: ["object", "null"], description: "The row after, or null." },
+      new_key: { type: "object", description: "Only on the `deleted` of a row whose key changed: its new key." },
       changed: { type: ["array", "null"], items: { type: "string" }, description: "The columns that differ." },
       lsn: { type: "integer", description: "The commit's place in the log, which grows." },
       committed_at: { type: ["string", "null"], format: "date-time", description: "It is null in a snapshot." },

@@ -19,6 +19,8 @@ export interface RowChange {
   kind: Exclude<ChangeKind, "truncated">;
   old?: Cell[];
   new?: Cell[];
+  /** For the delete of a row whose key changed: the row as the `created` that follows has it. */
+  successor?: Cell[];
 }
 
 /** Where in the log some records are from. */
@@ -57,7 +59,7 @@ export class RowFormat {
   readonly #labels: ByteWriter[];
   readonly #allChanged: ByteWriter;
 
-  constructor(readonly layout: Layout, readonly options: Pick<CaptureOptions, "events" | "fields">) {
+  constructor(readonly layout: Layout, readonly options: Pick<CaptureOptions, "events" | "fields" | "order">) {
     const { names, table } = layout, json = JSON.stringify;
     this.#types = spellTypes(table, names.map((name, at) => ({ name, kinds: layout.parsers[at].kinds })));
     this.#all = [...names.keys()];
@@ -77,7 +79,9 @@ export class RowFormat {
     if (!old) return [{ kind: "created", new: sent }];
     const now = sent.map((cell, at) => cell === undefined ? old[at] : cell);
     if (key.every((at) => old[at] === now[at])) return [{ kind: "updated", old, new: now }];
-    return [{ kind: "deleted", old }, { kind: "created", new: now }];
+    // A copy that updates the key relies on the `created` to come next.
+    const { order, events } = this.options, isPaired = order === "commit" && events.includes("created");
+    return [{ kind: "deleted", old, successor: isPaired ? now : undefined }, { kind: "created", new: now }];
   }
 
   keyOf(change: RowChange): Cell[] {
@@ -104,6 +108,10 @@ export class RowFormat {
     this.#writeRow(out, old, this.#all);
     out.text(',"new":');
     this.#writeRow(out, now, this.#all);
+    if (change.successor) {
+      out.text(',"new_key":');
+      this.#writeRow(out, change.successor, key);
+    }
     if (kind !== "updated") copy(this.#allChanged, out);
     else {
       out.text(',"changed":');

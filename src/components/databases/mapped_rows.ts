@@ -8,6 +8,7 @@ import { quoted } from "../../sql/statement.ts";
 import { keysOf } from "../../sql/table.ts";
 import { type Conversion, convertFor } from "./conversion.ts";
 import { shapesOf } from "./fields.ts";
+import type { KeyChange } from "./key_change.ts";
 import type { ColumnMapping } from "./schema_evolution.ts";
 import { keyText, type Operation } from "./write_order.ts";
 
@@ -27,6 +28,8 @@ export interface WriteRules {
 export interface Write {
   mode: WriteOptions["mode"];
   rowSet: RowSet;
+  /** It is set for a delete that is a change of the key. */
+  keyChange?: KeyChange;
 }
 
 /** What the rows of one shape write. Those of the same `kind` can share a statement. */

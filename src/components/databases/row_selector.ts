@@ -9,11 +9,14 @@ import { visitRows } from "../../expr/rows.ts";
 import { fieldPath } from "../../expr/syntax.ts";
 import { sourceColumns, withSourceColumns } from "../../sql/source_types.ts";
 import { RecordError } from "../../util/errors.ts";
+import { withNewKeys } from "./key_change.ts";
 
 /** What the records of a batch are to write and to delete. Rows are numbered as in that batch. */
 export interface SelectedRows {
   writes: Batch;
   deletes: Batch;
+  /** For the deletes that are a change of the key: their rows with the new key. */
+  rekeyed: Batch;
   /** The records that are in neither, since an expression failed. */
   rejects: Map<number, RecordError>;
   /** For the changes of a database: the columns of their table's key. */
@@ -24,9 +27,11 @@ export interface SelectedRows {
 export class RowSelector {
   readonly #delete?: Compiled;
   readonly #row?: Compiled;
+  readonly #isUpsert: boolean;
 
-  constructor(options: { delete?: Expression; row?: Expression }, scope: Scope) {
+  constructor(options: { upsert: boolean; delete?: Expression; row?: Expression }, scope: Scope) {
     this.#delete = options.delete && compile(options.delete, scope);
+    this.#isUpsert = options.upsert;
     this.#row = options.row && compile(options.row, scope);
   }
 
@@ -48,10 +53,13 @@ export class RowSelector {
       this.#row ? withSourceColumns(objectsFrom(this.#row, records, report), columns!) : records;
     const key = columns?.size ? input.column("key").value(input.rows[0]) : null;
     const writes = partition?.unmatched() ?? input, deletes = partition?.matched ?? none;
+    // Only an upsert can write the row that follows to the one that has been kept.
+    const rekeyed = this.#isUpsert ? withNewKeys(deletes, !this.#row) : none;
     return {
       // The columns of a file that only deletes must not shape the table.
       writes: writes.size === 0 && input.size > 0 ? none : rowsOf(writes),
       deletes: deletes.size === 0 ? none : rowsOf(deletes),
+      rekeyed: rekeyed.size === 0 ? none : rowsOf(rekeyed),
       rejects,
       sourceKey: key instanceof Map ? [...key.keys()] : [],
     };

@@ -12,6 +12,7 @@ import { ChangeTracker } from "./change_tracker.ts";
 import { fieldsOf, keyAmong, matchName } from "./fields.ts";
 import { type ColumnMapping, SchemaEvolution, type Widening } from "./schema_evolution.ts";
 import { lacksKey, type Write } from "./mapped_rows.ts";
+import { changeKey } from "./key_change.ts";
 import { ChangeOutbox } from "./outbox.ts";
 import type { ErrorHandler } from "./query.ts";
 import { RowSelector, type SelectedRows } from "./row_selector.ts";
@@ -185,7 +186,12 @@ export class TableWriter {
     const table = this.table, { key } = plan.rules, writes = plan.of(part);
     const writeAll = async (session: Session) => {
       const changes: StateChange[][] = [];
-      const run = async ({ rowSet, mode }: Write) => {
+      const run = async ({ rowSet, mode, keyChange }: Write) => {
+        if (keyChange) {
+          const how = { mode, key, signal }, change = () => changeKey(table, session, keyChange, how);
+          const isLeft = await (this.#tracker?.around(session, keyChange, how, change, changes) ?? change());
+          if (!isLeft) return;
+        }
         if (skipsExisting && mode === "insert" && key.length > 0) {
           if (key.every((name) => namesOf(rowSet).includes(name))) mode = "insert-missing";
         }
@@ -201,7 +207,8 @@ export class TableWriter {
       }
       return await this.#outbox?.record(session, changes.flat());
     };
-    return table.transaction(writeAll, signal, writes.length === 1 && !this.#outbox && !this.#condition);
+    const isOneWrite = writes.length === 1 && !writes[0].keyChange && !this.#outbox && !this.#condition;
+    return table.transaction(writeAll, signal, isOneWrite);
   }
 
   #isDuplicate(error: unknown): boolean {

@@ -9,6 +9,11 @@ export const FIND_IN_ANY_CASE = `
   SELECT table_name FROM information_schema.tables
   WHERE table_schema = coalesce(?, database()) AND lower(table_name) = lower(?)`;
 
+export const REFERRERS = `
+  SELECT constraint_name, table_schema, table_name, column_name, referenced_column_name
+  FROM information_schema.key_column_usage
+  WHERE referenced_table_schema = coalesce(?, database()) AND referenced_table_name = ?`;
+
 /** The engines that can't undo a statement, as bisection needs. */
 const NO_TRANSACTIONS = /^\) ENGINE=(MyISAM|MRG_MyISAM|Aria|MEMORY|CSV|ARCHIVE)\b/im;
 

@@ -80,6 +80,12 @@ export class RowWriter {
     return found;
   }
 
+  async updateKey(from: RowSet, to: RowSet): Promise<void> {
+    const [row] = from.batch.rows;
+    const updates = to.cells.map((cell) => this.#conditionOn({ ...to, cells: [cell] }, isEqual)(row));
+    await this.#run(`UPDATE ${this.table} SET ${updates} WHERE ${this.#conditionOn(from, isEqual)(row)}`);
+  }
+
   async #missing(rowSet: RowSet): Promise<RowSet> {
     const isSame = this.#conditionOn(writable(rowSet), (target, literal) => isExactly(target, literal, this.session));
     const found = await this.lookUp(rowSet, this.options.key, isSame), { batch } = rowSet;

@@ -1,5 +1,6 @@
 import type {
   ColumnType,
+  ForeignKey,
   Rows,
   RowSet,
   Table,
@@ -23,8 +24,8 @@ import {
   NUMBERS,
 } from "../kinds.ts";
 import { quoted } from "../statement.ts";
-import { LOCK_SECONDS, MANAGED_COMMENT, splitTableName } from "../table.ts";
-import { type Catalogued, describe, FIND_IN_ANY_CASE } from "./catalogue.ts";
+import { foreignKeysOf, LOCK_SECONDS, MANAGED_COMMENT, splitTableName } from "../table.ts";
+import { type Catalogued, describe, FIND_IN_ANY_CASE, REFERRERS } from "./catalogue.ts";
 import { MysqlDatabase, type MysqlSession } from "./database.ts";
 import { mysql } from "./dialect.ts";
 import { RowWriter } from "./row_writer.ts";
@@ -157,6 +158,14 @@ export class MysqlTable implements Table<MysqlSession> {
 
   lookUp(session: MysqlSession, rowSet: RowSet, options: WriteOptions): Promise<Fields[][]> {
     return this.#writer(session, options).lookUp(rowSet, options.key);
+  }
+
+  updateKey(session: MysqlSession, from: RowSet, to: RowSet, options: WriteOptions): Promise<void> {
+    return this.#writer(session, options).updateKey(from, to);
+  }
+
+  async referrers(session: MysqlSession): Promise<ForeignKey[]> {
+    return foreignKeysOf(await session.query(REFERRERS, [this.#schema ?? null, this.#name]));
   }
 
   #writer(session: MysqlSession, options: WriteOptions): RowWriter {

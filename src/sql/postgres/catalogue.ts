@@ -26,6 +26,13 @@ export const FIND_IN_ANY_CASE = `
   WHERE lower(relname) = lower($1) AND relkind IN ('r', 'p', 'v', 'f')
     AND coalesce(lower(nspname) = lower($2), pg_table_is_visible(c.oid))`;
 
+export const REFERRERS = `
+  SELECT conname, nspname, relname, a.attname, target.attname
+  FROM pg_constraint JOIN pg_class c ON c.oid = conrelid JOIN pg_namespace n ON n.oid = relnamespace,
+    unnest(conkey, confkey) pair (own, other), pg_attribute a, pg_attribute target
+  WHERE confrelid = to_regclass($1) AND conparentid = 0
+    AND (a.attrelid, a.attnum) = (conrelid, own) AND (target.attrelid, target.attnum) = (confrelid, other)`;
+
 type Described = [
   column: string,
   type: string,

@@ -34,16 +34,23 @@ export function deletion(table: string, keys: RowSet): string {
   return `DELETE FROM ${table} t USING ${given(keys)} WHERE ${hasKey(keys, namesOf(keys))}`;
 }
 
+/** The new key is the second parameter. */
+export function keyUpdate(table: string, from: RowSet, to: RowSet): string {
+  const key = namesOf(from);
+  return `UPDATE ${table} t SET (${listOf(key)}) = (SELECT ${cellsOf(to, key)} FROM ${given(to, "$2")})
+    FROM ${given(from)} WHERE ${hasKey(from, key)}`;
+}
+
 /** The rows with these keys, each followed by the place of its key, counted from 1. */
 export function selection(table: string, keys: RowSet): string {
   return `SELECT t.*, given.place FROM ${given(keys)} JOIN ${table} t ON ${hasKey(keys, namesOf(keys))}`;
 }
 
 /** The rows as a table. */
-function given({ cells }: RowSet): string {
+function given({ cells }: RowSet, parameter = "$1"): string {
   const typed = cells.map(({ target }, index) => `c${index} ${target.type}`);
   const names = cells.map((_, index) => `c${index}`);
-  return `ROWS FROM (json_to_recordset($1::text::json) AS (${typed})) WITH ORDINALITY given (${names}, place)`;
+  return `ROWS FROM (json_to_recordset(${parameter}::text::json) AS (${typed})) WITH ORDINALITY given (${names}, place)`;
 }
 
 function cellsOf(rowSet: RowSet, names: readonly string[]): string[] {

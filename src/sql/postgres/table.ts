@@ -1,5 +1,6 @@
 import type {
   ColumnType,
+  ForeignKey,
   Rows,
   RowSet,
   Table,
@@ -25,11 +26,20 @@ import {
 } from "../kinds.ts";
 import { recordsOf } from "../rows.ts";
 import { quoted } from "../statement.ts";
-import { keysOf, listOf, LOCK_SECONDS, MANAGED_COMMENT, namesOf, splitTableName, writable } from "../table.ts";
+import {
+  foreignKeysOf,
+  keysOf,
+  listOf,
+  LOCK_SECONDS,
+  MANAGED_COMMENT,
+  namesOf,
+  splitTableName,
+  writable,
+} from "../table.ts";
 import { PostgresDatabase, type PostgresSession } from "./database.ts";
 import { copyChunks, jsonRows } from "./encode.ts";
-import { type Catalogued, DESCRIBE, FIND_IN_ANY_CASE, fromCatalogue } from "./catalogue.ts";
-import { deletion, insertion, selection } from "./statements.ts";
+import { type Catalogued, DESCRIBE, FIND_IN_ANY_CASE, fromCatalogue, REFERRERS } from "./catalogue.ts";
+import { deletion, insertion, keyUpdate, selection } from "./statements.ts";
 
 /** Named as the catalogue spells them. `jsonb` would put fields in another order. */
 const TYPES: ColumnType[] = [
@@ -157,6 +167,19 @@ export class PostgresTable implements Table<PostgresSession> {
       found[rows[index].at(-1) as number - 1].push(record);
     });
     return found;
+  }
+
+  async updateKey(session: PostgresSession, from: RowSet, to: RowSet, { signal }: WriteOptions): Promise<void> {
+    const keys = [from, to].map((each) => jsonRows(each, this.#described.schema.isManaged));
+    await session.query(keyUpdate(this.sql, from, to), keys, signal).catch((error) => {
+      // The batch's other records have no part in this statement, so they can be written.
+      const isRefused = error instanceof DatabaseError && error.category === "statement";
+      throw isRefused ? new DatabaseError(error.message, "values") : error;
+    });
+  }
+
+  async referrers(session: PostgresSession): Promise<ForeignKey[]> {
+    return foreignKeysOf(await session.query(REFERRERS, [this.sql]));
   }
 
   async #delete(session: PostgresSession, keys: RowSet, options: WriteOptions): Promise<void> {

@@ -2,6 +2,7 @@ import { Buffer } from "node:buffer";
 import type { StatementSync } from "node:sqlite";
 import type {
   ColumnType,
+  ForeignKey,
   RowSet,
   Session,
   Table,
@@ -32,6 +33,7 @@ import {
 import { recordsOf } from "../rows.ts";
 import { quoted } from "../statement.ts";
 import {
+  foreignKeysOf,
   keysOf,
   listOf,
   MANAGED_COMMENT,
@@ -69,6 +71,11 @@ const DESCRIBE = `
     (SELECT count(*) FROM pragma_foreign_key_list($1) WHERE "table" = $1 COLLATE NOCASE),
     (SELECT count(*) FROM pragma_foreign_key_list($1))
   FROM pragma_table_xinfo($1) WHERE hidden <> 1`;
+
+const REFERRERS = `
+  SELECT f.id, 'main', s.name, f."from", c.name
+  FROM sqlite_schema s, pragma_foreign_key_list(s.name) f, pragma_table_xinfo($1) c
+  WHERE s.type = 'table' AND f."table" = $1 COLLATE NOCASE AND coalesce(c.name = f."to" COLLATE NOCASE, c.pk = f.seq + 1)`;
 
 type Described = [
   column: string,
@@ -217,6 +224,17 @@ export class SqliteTable implements Table {
 
   lookUp(_: Session, rowSet: RowSet, { key }: WriteOptions): Promise<Fields[][]> {
     return this.#queryEach(`SELECT * FROM ${this.sql} WHERE ${hasKey(key)}`, keysOf(rowSet, key));
+  }
+
+  updateKey(_: Session, from: RowSet, to: RowSet, { key }: WriteOptions): Promise<void> {
+    return this.database.retryWhileBusy(() => {
+      const cells = [to, from].flatMap((keys) => this.#readersOf(keys).map((read) => read(keys.batch.rows[0])));
+      this.database.connection.prepare(`UPDATE ${this.sql} SET ${hasKey(key)} WHERE ${hasKey(key)}`).run(...cells);
+    });
+  }
+
+  async referrers(session: Session): Promise<ForeignKey[]> {
+    return foreignKeysOf(await session.query(REFERRERS, [this.#name]));
   }
 
   #queryEach(sql: string, rowSet: RowSet): Promise<Fields[][]> {

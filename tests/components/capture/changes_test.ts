@@ -23,7 +23,7 @@ postgresTest("inserts, updates and deletes fire with old, new and changed", asyn
     assert.deepEqual(served.changes().map(({ lsn: _, table: __, committed_at: ___, ...rest }) => rest), [
       { event: "created", key: { id: 1 }, old: null, new: ada, changed: both },
       { event: "updated", key: { id: 1 }, old: ada, new: blank, changed: ["name"] },
-      { event: "deleted", key: { id: 1 }, old: blank, new: null, changed: both },
+      { event: "deleted", key: { id: 1 }, old: blank, new: null, new_key: { id: 3 }, changed: both },
       { event: "created", key: { id: 3 }, old: null, new: { id: 3, name: null }, changed: both },
       { event: "truncated", key: null, old: null, new: null, changed: [] },
       { event: "created", key: { id: 4 }, old: null, new: { id: 4, name: "Bo" }, changed: both },

@@ -109,6 +109,30 @@ forEachDialect(({ name }) => {
   });
 });
 
+const FAMILY = `CREATE TABLE p (id int PRIMARY KEY, code varchar(9) UNIQUE);
+  CREATE TABLE ch (p int, n int, PRIMARY KEY (p, n), FOREIGN KEY (p) REFERENCES p (id) ON UPDATE CASCADE ON DELETE CASCADE);
+  CREATE TABLE gc (id int PRIMARY KEY, p int, n int, FOREIGN KEY (p, n) REFERENCES ch (p, n) ON UPDATE CASCADE);`;
+
+forEachDialect(({ name }) => {
+  if (!hasPostgres) return;
+  FIXTURES[name].test(
+    `${name}: a key that changes is updated in the copy, which loses no row to a cascade`,
+    async () => {
+      const tables = ["p", "ch", "gc"], db = database(FAMILY + whole(...tables));
+      using copy = COPIES[name]();
+      copy.sql(FAMILY);
+      await using served = await capturing(db, { tables }, [{ ...MIRROR, ...copy.address }]);
+      db.sql("INSERT INTO p VALUES (1, 'a'); INSERT INTO ch VALUES (1, 7); INSERT INTO gc VALUES (100, 1, 7)");
+      db.sql(
+        "UPDATE p SET id = 2; UPDATE p SET id = 3, code = 'b'; INSERT INTO p VALUES (1, 'a'); UPDATE ch SET n = 8",
+      );
+      const all = (on) => tables.map((table) => on.sql(`select * from ${table} order by 1`));
+      await eventually(() => assert.deepEqual(all(copy), all(db)));
+      assert.deepEqual(served.logs.filter(({ level }) => level === "warn" || level === "error"), []);
+    },
+  );
+});
+
 postgresTest("JSON strings and nulls reach a declared table as they are, also from its backlog", async () => {
   const schema = "CREATE TABLE items (id int PRIMARY KEY, doc jsonb);";
   const db = database(schema + whole("items")), copy = copyOf(db, schema);

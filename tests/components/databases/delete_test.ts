@@ -100,3 +100,21 @@ testEachDatabase("a refused delete that ends the run leaves just the records bef
   await assert.rejects(db.load(changes.join("\n"), MIRROR), /in.jsonl:3: .*foreign key/i);
   assert.equal(db.sql("select id from t order by id"), "2\n3\n4");
 });
+
+testEachDatabase("a change of a key deletes no row that refers to it, also when it is replayed", async (db) => {
+  db.sql(`create table t (id int primary key);
+    create table child (id int primary key, t int, foreign key (t) references t (id) on update cascade on delete cascade);
+    insert into t values (1); insert into child values (10, 1)`);
+  const change = '{"event":"deleted","old":{"id":1},"new_key":{"id":2}}\n{"event":"created","new":{"id":2}}\n';
+  const sink = { upsert: true, row: "new ?? old", delete: 'event == "deleted"' };
+  const both = () => db.sql("select t.id, child.id from t left join child on child.t = t.id");
+  const [refusal] = await db.loadSome(change.split("\n")[0], { ...sink, row: "{id: 1}" });
+  assert.match(refusal, /key has changed, but can't be updated/);
+  await db.load(change, { ...sink, changes: true });
+  assert.equal(both(), "2|10");
+  await db.load(change, sink);
+  assert.equal(both(), "2|10");
+  db.sql("insert into t values (1); update child set t = 1");
+  await db.load(change, sink);
+  assert.equal(both(), "2|10");
+});
