@@ -26,7 +26,10 @@ export const RUN = {
     save: param.text("FILE", "Write the steps of -e to a new flow file, and run that", { completes: "file" }),
     from: param.choice("FORMAT", namesOf(READABLE_FORMATS), "Read the input as"),
     to: param.choice("FORMAT", namesOf(WRITABLE_FORMATS), "Write the output as"),
-    output: param.text("FILE", "Write to this file instead of stdout", { short: "o", completes: "file" }),
+    output: param.text("FILE", "Write to this file or templated path instead of stdout", {
+      short: "o",
+      completes: "file",
+    }),
     var: VAR,
     set: SET,
     limit: param.integer("N", "Read only the first N records"),

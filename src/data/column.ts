@@ -70,6 +70,11 @@ export abstract class Column {
     return this.isNull(row);
   }
 
+  /** Whether the input has the value as a date, and not as text that spells one. The value is in ISO 8601 then. */
+  isDate(_row: number): boolean {
+    return false;
+  }
+
   /** A condition that these settle reads no value of the column. */
   get bounds(): Bounds | undefined {
     return undefined;
@@ -298,6 +303,10 @@ export class GatheredColumn extends Column {
 
   override isNull(row: number): boolean {
     return this.#at(row).isNull(this.rows[row]);
+  }
+
+  override isDate(row: number): boolean {
+    return this.#at(row).isDate(this.rows[row]);
   }
 
   override isMissing(row: number): boolean {

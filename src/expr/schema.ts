@@ -116,7 +116,10 @@ function convertColumn(batch: Batch, declared: SchemaColumn, report: Report): Ba
   };
   if (type === "date" || type === "timestamp") {
     const texts = new TextColumn(batch), push = converter(declared, TIMES[type], () => NONE);
-    return filled(texts, (row) => texts.take(row, push(source.value(row))));
+    // The format is for text, and not for what the input has as a date.
+    const pushDate = converter({ ...declared, format: undefined }, TIMES[type], () => NONE);
+    const isDate = (row: number) => declared.format !== undefined && source.isDate(row);
+    return filled(texts, (row) => texts.take(row, (isDate(row) ? pushDate : push)(source.value(row))));
   }
   const convert = converter(declared, CONVERSIONS[type], (blank) => type === "string" ? blank : null);
   if (type === "int" || type === "float" || type === "decimal") {

@@ -1,6 +1,7 @@
 import { resolve } from "pathe";
 import { SoharaError } from "../util/errors.ts";
 import type { Checked, Expression, Option, OptionFields, OptionType, Template } from "../contracts/options.ts";
+import { statIfExists } from "../storage/local/disk.ts";
 import { STORAGES } from "../storage/mod.ts";
 import { isWebAddress, refuseUrl, schemeOf } from "../util/paths.ts";
 import { didYouMean } from "../util/suggest.ts";
@@ -196,13 +197,18 @@ export class OptionChecker {
     const scheme = schemeOf(text);
     if (scheme && isInStorage && STORAGES.has(scheme)) return text;
     refuseUrl(text);
+    // Functions that join paths leave one slash of the two.
+    const [, meant] = /^([a-z][a-z\d]+):[/\\]/i.exec(text) ?? [];
+    if (meant) {
+      throw new SoharaError(`write ${meant}:// with two slashes, or ./${meant}:/ for a local folder of that name`);
+    }
     const home = text.startsWith("~/") && (Deno.env.get("HOME") ?? Deno.env.get("USERPROFILE"));
     if (home) return resolve(home, `.${text.slice(1)}`);
     return text === "-" ? text : resolve(isArgument ? Deno.cwd() : this.context.folder, text);
   }
 
   #pathTemplate(scalar: Scalar, isInStorage?: boolean): Template {
-    const { parts } = toTemplate(scalar, this.context);
+    const { parts } = toTemplate(isOutputTemplate(scalar) ? { ...scalar, isLiteral: false } : scalar, this.context);
     const start = typeof parts[0] === "string" ? parts.shift() as string : "";
     if (parts.length === 0 && start === "") throw new SoharaError("the path is empty");
     if (parts.length === 0 && start.endsWith("/")) {
@@ -221,6 +227,12 @@ export class OptionChecker {
   #fault(at: SourceLocation, message: string): void {
     this.faults.push({ at, message });
   }
+}
+
+/** What `-o` names is a template if it has `${…}`, unless a file or a folder has that very name. */
+function isOutputTemplate(scalar: Scalar): boolean {
+  const [named] = /^.*\$\{[^}]+\}[^/]*/s.exec(spellingOf(scalar)) ?? [];
+  return !!named && !!scalar.isArgument && scalar.filledFrom === undefined && !statIfExists(named);
 }
 
 export function nameOf({ node }: Reference): string {

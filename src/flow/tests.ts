@@ -1,5 +1,6 @@
 import { resolve } from "pathe";
 import type { Place } from "../util/errors.ts";
+import { schemeOf } from "../util/paths.ts";
 import { opt } from "../contracts/options.ts";
 import type { PlanStep, StepKind } from "../contracts/plan.ts";
 import type { Fields, Value } from "../data/value.ts";
@@ -39,8 +40,9 @@ export function readTests(document: FlowDocument, tested: TestedSteps, loader: L
       return {
         name: test.name ?? `test ${index + 1}`,
         place: placeOf(node.at),
-        input: new Map(Array.from(input, ([id, given]) => {
-          return [id, typeof given === "string" ? resolve(document.folder, given) : records(given, node, "input")];
+        input: new Map(Array.from(input, ([id, given]): [string, Value[] | string] => {
+          if (typeof given !== "string") return [id, records(given, node, "input")];
+          return [id, schemeOf(given) ? given : resolve(document.folder, given)];
         })),
         mocks,
         expect: expectation(test.expect, node, tested),

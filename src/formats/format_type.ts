@@ -33,6 +33,8 @@ export interface FormatType {
   isBinary?: boolean;
   /** Rows of cells under a header, whose types are inferred. Its reader's dialect is a `CsvDialect`. */
   isDelimited?: boolean;
+  /** Its files hold several tables, so the options `sheet` and `range` apply. */
+  hasSheets?: boolean;
   /** For a format whose files are valid only once they are closed: what messages call one, such as "a JSON array". */
   needsClosing?: string;
   /** What a sink's `compression` means, if it applies inside the file and not around it. */
@@ -130,6 +132,8 @@ export interface Writer {
   prepareAppend?(existing: ExistingFile, isFirst: boolean): Promise<boolean>;
   /** For a format whose files can't be added to: the file's records, as if the encoder had begun an output with them. */
   rewrite?(existing: ExistingFile): AsyncIterable<Uint8Array>;
+  /** Throws if replacing a file that so many sources of the flow read would lose what they don't read. */
+  checkReplacing?(input: ExistingFile, sourceCount: number): Promise<void>;
   widening?: Widening;
   /** As for a `SplitOperator`. */
   threadsFrom?: number;
@@ -137,7 +141,7 @@ export interface Writer {
   limitChecker?(): (encoded: Uint8Array) => void;
 }
 
-/** The file that a sink appends to. */
+/** The file that a sink appends to or replaces. */
 export interface ExistingFile {
   /** For messages. */
   name: string;

@@ -101,6 +101,8 @@ Deno.test("a failure that may pass is tried again, and no other", async () => {
   assert.equal(String(await read(`${server.url}/a`)), "text");
   server.behaviour.answer = () => [202, {}, "come back later"];
   await assert.rejects(read(`${server.url}/a`), /the status 202, and not with the file/);
+  server.behaviour.answer = () => [204];
+  await assert.rejects(read(`${server.url}/a`), /the status 204, and not with the file/);
   server.behaviour.answer = () => [206, { "content-range": "bytes 2-3/4" }, "xt"];
   await assert.rejects(read(`${server.url}/a`), /other bytes than were asked for/);
 });

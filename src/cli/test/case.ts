@@ -1,5 +1,6 @@
 import { Batch } from "../../data/batch.ts";
 import { RecordError, UsageError } from "../../util/errors.ts";
+import { displayPath, schemeOf } from "../../util/paths.ts";
 import type { Outcome } from "../../contracts/outcome.ts";
 import type { Plan, PlanStep } from "../../contracts/plan.ts";
 import type { Operator, Step } from "../../contracts/step.ts";
@@ -44,6 +45,7 @@ export async function runTestCase(plan: Plan, { input, mocks }: FlowTest): Promi
 
 /** A file source or trigger keeps its options, so that a test covers them too. */
 function reading(path: string, step: PlanStep): PlanStep {
+  refuseRemote([path], step.id);
   const isFile = step.type === "file" || Array.isArray(step.options.path);
   const options = { ...isFile && step.options, path: [path] };
   return { ...step, type: isFile ? step.type : "file", options, trigger: undefined };
@@ -52,6 +54,7 @@ function reading(path: string, step: PlanStep): PlanStep {
 /** A source that the test gives nothing for is empty, unless it only reads files or the flow's own records. */
 function sourceStandIn({ id, type, options: { path } }: PlanStep, given: Value[] | undefined): Step | undefined {
   if (given !== undefined) return sourceOf([Batch.of(given, givenLineage(id, 0))]);
+  if (Array.isArray(path)) refuseRemote(path, id);
   return type === "inline" || (Array.isArray(path) && !path.includes("-")) ? undefined : sourceOf([]);
 }
 
@@ -60,6 +63,16 @@ function withAnEnd(step: PlanStep): PlanStep {
   return step.kind === "source" && step.options.follow
     ? { ...step, options: { ...step.options, follow: undefined } }
     : step;
+}
+
+function refuseRemote(paths: string[], id: string): void {
+  const remote = paths.find(schemeOf);
+  if (remote === undefined) return;
+  throw new UsageError(
+    `a test calls nothing, so it can't read ${
+      displayPath(remote)
+    }; give "${id}" records or a local file under \`input\``,
+  );
 }
 
 function standInFor(

@@ -8,6 +8,7 @@ import { versionOf } from "../../storage/entries.ts";
 import { reading } from "../../storage/errors.ts";
 import { storageOf } from "../../storage/mod.ts";
 import { SoharaError } from "../../util/errors.ts";
+import { isLockFile } from "../../util/glob.ts";
 import { displayPath, isWebAddress, percentDecoded } from "../../util/paths.ts";
 
 export interface InputFile extends FileInfo {
@@ -69,10 +70,12 @@ export function isNamedAsZip({ name, servedName = "", contentType = "" }: InputF
 }
 
 async function filesOf(pattern: string): Promise<Found[]> {
-  const storage = await storageOf(pattern), listed = await storage.entries?.(pattern);
+  const isWanted = (path: string) => path === pattern || !isLockFile(path);
+  const storage = await storageOf(pattern),
+    listed = (await storage.entries?.(pattern))?.filter(({ path }) => isWanted(path));
   if (listed?.length) return listed;
   const files = [];
-  for (const path of await storage.list(pattern)) {
+  for (const path of (await storage.list(pattern)).filter(isWanted)) {
     const name = nameOf(path), info = await reading(name, () => storage.stat(path));
     if (!info) throw new SoharaError(`can't read ${name}: no such file or directory`);
     files.push({ ...info, path });

@@ -11,7 +11,7 @@ import { refuseDefaultFormat, refuseOutputName } from "../../formats/unsupported
 import { writing } from "../../storage/errors.ts";
 import { storageOf } from "../../storage/mod.ts";
 import { SoharaError } from "../../util/errors.ts";
-import { schemeOf } from "../../util/paths.ts";
+import { displayPath, schemeOf } from "../../util/paths.ts";
 import { terminalWidth } from "../../util/terminal.ts";
 import { FileSink } from "./file_sink.ts";
 import { compressed, type OutputSettings } from "./output_files.ts";
@@ -60,6 +60,7 @@ export default defineStep({
     if (fixed !== undefined && !isHeaderFinal && storage.openPipe) {
       await writing(fixed, async () => isHeaderFinal = (await storage.stat(fixed))?.kind === "pipe");
     }
+    await checkReplacingInput(settings, context);
     const sink = new FileSink(
       {
         ...settings,
@@ -100,6 +101,17 @@ export default defineStep({
   },
 });
 
+async function checkReplacingInput({ path: { fixed }, append, writer }: OutputSettings, { plan }: StepContext) {
+  if (fixed === undefined || fixed === "-" || append || !writer.checkReplacing) return;
+  const sources = plan.steps.filter(({ kind, options }) => kind === "source" && [options.path].flat().includes(fixed));
+  const storage = await storageOf(fixed);
+  if (sources.length === 0 || (await storage.stat(fixed))?.kind !== "file") return;
+  await writer.checkReplacing(
+    { name: displayPath(fixed), open: async () => await storage.open(fixed) },
+    sources.length,
+  );
+}
+
 /** Whether it appends to files that are whole after each write. */
 function canGrow({ append, path, storage, format }: OutputSettings): boolean {
   return append && !format.needsClosing && !!storage.appendInPlace && !schemeOf(path.fixed ?? path.folder);
@@ -122,6 +134,11 @@ async function settingsOf(
   const path = new PathTemplate(given.path, context.scope),
     lineWidth = path.fixed === "-" ? terminalWidth() : undefined;
   const format = formatOf(name ?? (lineWidth ? onTerminal : "jsonl"));
+  if (given.sheet && !format.hasSheets) {
+    throw new SoharaError(
+      `\`sheet\` is for workbooks, and the output is ${format.title}; end its name in .xlsx, or leave that out`,
+    );
+  }
   const storage = await storageOf(path.fixed ?? path.folder);
   const inputTypes = async () => await (await import("./input_types.ts")).inputTypes(context, format);
   const columns = given.columns?.map(topLevel), patterns = columns?.some(isPattern) ? columns : undefined;

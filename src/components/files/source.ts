@@ -32,7 +32,8 @@ export default defineStep({
     ).optional(),
     ...readOptions,
   },
-  check({ follow, path, format, compression }) {
+  check({ follow, path, format, compression, sheet, range }) {
+    if (sheet !== undefined || range !== undefined) refuseWithoutSheets(sheet ? "sheet" : "range", path, format);
     for (const each of follow ? path : []) refuseFollowing(each, format, compression);
   },
   async create({ path, format: given, schema, ...options }, context) {
@@ -47,6 +48,13 @@ export default defineStep({
     return Object.assign(source, { conform });
   },
 });
+
+/** Among workbooks, files of other formats are read whole. */
+function refuseWithoutSheets(option: string, paths: string[], given: string | undefined): void {
+  const names = paths.map((path) => given ?? describeName(path).format);
+  if (names.length === 0 || names.some((name) => name === undefined || formatOf(name).hasSheets)) return;
+  throw new SoharaError(`"${option}" is for workbooks, and the input is ${formatOf(names[0]!).title}; leave it out`);
+}
 
 function refuseFollowing(path: string, given: string | undefined, compression: string | undefined): void {
   const named = describeName(path), name = given ?? named.format, format = name ? formatOf(name) : undefined;

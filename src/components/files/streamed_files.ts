@@ -77,6 +77,9 @@ export class StreamedFiles implements FileReader<FileBlock, Knowledge, Extent> {
       const options = { ...this.options, encoding }, from = resumed?.cursor?.offset ?? 0;
       for await (const read of readBlocks(input, { name, format, options, from, arena, note: this.#note })) {
         if (!this.#factories.has(read.format)) await this.load([read.format]);
+        if (read.offset === 0 && (options.sheet ?? options.range) !== undefined && !formatOf(read.format).hasSheets) {
+          this.#note(`${name} is no workbook, so \`sheet\` and \`range\` don't apply to it`);
+        }
         all.base = origin.position + read.offset + read.length;
         const progress = input.size ? (all.done + input.consumed) / all.total : undefined;
         const expected = Math.max(all.total, input.size === undefined ? PIPE_GROWTH * all.base : all.base);

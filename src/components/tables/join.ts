@@ -31,7 +31,7 @@ export default defineStep({
   summary: "Adds to each record the fields of the matching rows of a file or another step.",
   details: `A record leaves once for each match, in input order. Unmatched rows of \`with\` follow at the end, under
 \`right\` and \`outer\`. The side that has no match is filled with nulls. \`with\` is held in memory, so make it the smaller
-side. Under \`serve\` a file is read again whenever it is saved, while a step is joined within each event.`,
+side. Under \`serve\` a local file is read again whenever it is saved, while a step is joined within each event.`,
   example: "{ type: join, with: customers.csv, on: { customer_id: id } }",
   options: {
     with: opt.input("The right side: a file, or the id of a step."),

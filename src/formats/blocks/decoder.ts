@@ -8,6 +8,7 @@ import type { Piece, Reject } from "../../contracts/source.ts";
 import {
   type BadSpan,
   type Chunk,
+  CR,
   type Dialect,
   LF,
   type Reader,
@@ -141,7 +142,7 @@ export class Decoder {
       if (!(error instanceof SoharaError)) throw error;
       // A name that can't be read is the cause of its not being found.
       const isReadable = isUtf8(chunk.bytes, chunk.start, chunk.bytes.indexOf(LF, chunk.start));
-      throw this.#error(isReadable ? error.message : misencoded(this.reader));
+      throw this.#error(isReadable ? error.message : misencoded(this.reader), blankLinesIn(chunk));
     }
     if (!head) return false;
     if (!isUtf8(chunk.bytes, chunk.start, head.end)) throw this.#error(misencoded(this.reader));
@@ -168,9 +169,16 @@ export class Decoder {
     return `${this.origin.file}:${line + countByte(chunk.bytes, chunk.start, at, dialect!.newline)}`;
   }
 
-  #error(message: string): SoharaError {
-    return new SoharaError(`${this.origin.file}:${this.cursor.line}: ${message}`);
+  #error(message: string, linesOn = 0): SoharaError {
+    return new SoharaError(`${this.origin.file}:${this.cursor.line + linesOn}: ${message}`);
   }
+}
+
+/** How many empty lines it begins with. */
+function blankLinesIn({ bytes, start, end }: Chunk): number {
+  let at = start;
+  while (at < end && (bytes[at] === LF || bytes[at] === CR)) at++;
+  return countByte(bytes, start, at, LF);
 }
 
 /** Decodes a chunk out of order, or gives `undefined` unless it holds just whole records. */

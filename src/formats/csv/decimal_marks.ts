@@ -7,6 +7,7 @@ import { notationOf } from "../../data/meaning.ts";
 import { type DecimalMark, isText, Notated } from "../../data/notation.ts";
 import { isNumeric } from "../../data/number.ts";
 import type { Value } from "../../data/value.ts";
+import { MixedField } from "./own_types.ts";
 
 /** By position. It is `null` where a column of a file does not tell. */
 export type Marks = readonly (DecimalMark | null)[];
@@ -15,13 +16,19 @@ const ROWS_LOOKED_AT = 16;
 
 /** The columns as they are to be written. Those of a clean file stay as they are, and so are copied as bytes. */
 export function withMarks(columns: Column[], marks: Marks, batch: Batch, isBetweenCommas: boolean): Column[] {
-  const mayMislead = !isBetweenCommas || marks.includes("point");
-  const showComma = columns.map((column) => mayMislead && showsComma(column, batch));
+  const showComma = columns.map((column) => hasSheetCommas(column) || showsComma(column, batch));
   return columns.map((column, index) => {
     const mark = marks[index];
     if (mark === "comma" || (mark && showComma[index])) return new Respelling(column, (value) => inMark(value, mark));
-    return !isBetweenCommas && showComma.includes(true) ? new Respelling(column, unmistakable) : column;
+    // A sheet's numbers have no mark of their own, so they take that of the amounts among them.
+    if (!mark && hasSheetCommas(column) && showsComma(column, batch)) return new Respelling(column, withSureComma);
+    const mayMislead = isBetweenCommas ? showComma[index] : showComma.includes(true);
+    return mayMislead ? new Respelling(column, unmistakable) : column;
   });
+}
+
+function hasSheetCommas(column: Column): boolean {
+  return column instanceof MixedField && column.hasDecimalCommas;
 }
 
 /** Whether a column has amounts such as `1,50 €`. */
@@ -41,9 +48,13 @@ function inMark(value: Value, mark: DecimalMark): Value {
   return value.text.replace(written.digits, written.digits.replace(/[.,]/g, (each) => each === "." ? "," : "."));
 }
 
-/** Beside a column with a decimal comma, `2.125` would be read as thousands, and `2.1250` is not. */
+/** In or beside a column with a decimal comma, `2.125` would be read as thousands, and `2.1250` is not. */
 function unmistakable(value: Value): Value {
   return isNumeric(value) && mayBeThousands(String(value)) ? `${value}0` : value;
+}
+
+function withSureComma(value: Value): Value {
+  return isNumeric(value) ? String(unmistakable(value)).replace(".", ",") : value;
 }
 
 class Respelling extends Column {

@@ -112,6 +112,7 @@ export class ExtraRows {
     const followsBlank = this.layout.isDense && blanks < suspect.start, followsExtra = this.#afterExtra === suspect.row;
     const { finding, match } = this.#judge(row, suspect, total, {
       isAtEnd: mayBeAtEnd,
+      isInSheet: !!this.dialect.hasOwnTypes,
       isSetApart: followsBlank || followsExtra,
       followsBlank,
       followsTotal: followsExtra && this.#memory.lastTotal?.count === this.#memory.sums.count,

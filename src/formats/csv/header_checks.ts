@@ -68,7 +68,7 @@ export function checkForLostRecord(header: SampledRow, next: SampledRow | undefi
   if (!next || data[0] !== 0 || !data.some((index) => NO_NAME.test(header.cell(index)))) return;
   if (!data.every((index) => isFigure(next.cells[index] ?? ""))) return;
   throw new SoharaError(
-    `the first row looks like a record, not like names: ${show(header.text)}. ` +
+    `the first row looks like a record, not like names: ${header.shown}. ` +
       "Name the columns under `columns`, or set `header: false`; if it is the header, set `header: true`",
   );
 }

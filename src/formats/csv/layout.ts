@@ -84,6 +84,8 @@ export interface Setting {
   followsBlank: boolean;
   /** It is right under a total or a statistic. */
   followsTotal: boolean;
+  /** It is in a workbook, where rows may be hidden. */
+  isInSheet: boolean;
 }
 
 /** The text of a row without what changes from page to page. */

@@ -51,6 +51,15 @@ export class MixedField extends Column {
     return column.isDeclared || value === null || isText(value) ? value : textCell(text, this.#ofText);
   }
 
+  /** Whether amounts in its cells of text have them. */
+  get hasDecimalCommas(): boolean {
+    return this.#ofText.notation === "comma";
+  }
+
+  override isDate(row: number): boolean {
+    return this.#field.isDate(row);
+  }
+
   override isMissing(row: number): boolean {
     return this.#field.isMissing(row);
   }

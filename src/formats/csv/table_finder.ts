@@ -1,5 +1,6 @@
 import { countByte } from "../../kernels/search.ts";
 import { type Chunk, QUOTE, SPACE } from "../format.ts";
+import { withUpperHeader } from "./merged_header.ts";
 import { type CsvSyntax, RowSplitter } from "./row.ts";
 import { RowSample, type SampledRow } from "./sample.ts";
 import { findTitle, NO_TITLE, type Title } from "./title.ts";
@@ -42,7 +43,7 @@ export function findTable(chunk: Chunk, start: number, syntaxes: CsvSyntax[], ma
 function readingOf(chunk: Chunk, start: number, tight: CsvSyntax, mayHaveTitle: boolean): Reading {
   const syntax = { ...tight, isSpaced: isSpaced(chunk, start, tight) };
   const sample = new RowSample(chunk, start, syntax), rows = sample.first(EVIDENCE_ROWS);
-  const title = mayHaveTitle ? findTitle(rows) : NO_TITLE;
+  const title = mayHaveTitle ? withUpperHeader(findTitle(rows), rows) : NO_TITLE;
   const header = rows.at(title.rowCount);
   const width = header && !header.isFaulty ? header.width : 0;
   const agreeing = width < 2

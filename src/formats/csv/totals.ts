@@ -122,7 +122,7 @@ function judgeSum(row: TotalRow, { count, agreeing }: Match, sums: Sums, { isAtE
 }
 
 /** For a row whose numbers don't add up, or that stands too far down for them to be checked. */
-function judgeLabel(row: TotalRow, sums: Sums, { isAtEnd }: Setting): Verdict {
+function judgeLabel(row: TotalRow, sums: Sums, { isAtEnd, isInSheet }: Setting): Verdict {
   const { label, amounts, isComplete, hasDetails } = row;
   const isVast = isAtEnd && amounts.some((amount) => outweighs(amount, sums));
   if (!label) return isVast && !hasDetails && "perhaps";
@@ -133,6 +133,8 @@ function judgeLabel(row: TotalRow, sums: Sums, { isAtEnd }: Setting): Verdict {
   if (isLikeRecord && (label !== "surely" || sums.room <= 0)) return false;
   if (isVast) return label !== "partly" || "perhaps";
   if (label === "surely" || (label === "plainly" && !isComplete)) return "perhaps";
+  // A sheet's total may count only the rows that a filter shows, and so be less than any other.
+  if (isAtEnd && isInSheet && label === "plainly" && !hasDetails && sums.count > 1) return "perhaps";
   const mayBeSum = ({ column, number }: Amount) => sums.negative[column] < 0 || number > sums.largest[column];
   return isAtEnd && (label === "plainly" || !isComplete) && sums.count > 1 && amounts.some(mayBeSum) && "perhaps";
 }

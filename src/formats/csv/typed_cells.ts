@@ -85,6 +85,11 @@ export class CsvField extends Column {
     return number === number ? number : super.number(row);
   }
 
+  /** A sheet's dates come as text in ISO 8601. */
+  override isDate(row: number): boolean {
+    return !!this.dialect.hasOwnTypes && /^\d{4}-\d\d-\d\d(T|$)/.test(this.text(row) ?? "");
+  }
+
   override isMissing(row: number): boolean {
     return this.startOf(row) === this.endOf(row) || this.isNull(row);
   }

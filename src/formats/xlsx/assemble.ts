@@ -32,7 +32,7 @@ export async function* assemble(spool: string): AsyncGenerator<Uint8Array> {
   }
   if (frames.size === 0) frames.set(new SheetLayout(DEFAULT_SHEET, false), []);
 
-  const parts = Object.entries(partsAround(Array.from(frames.keys(), ({ name }) => name)));
+  const parts = Object.entries(partsAround([...frames.keys()]));
   yield* zipOf([
     ...parts.map(([name, xml]) => ({ name, chunks: [new TextEncoder().encode(xml)] })),
     ...frames.entries().map(([sheet, frames], index): NewZipEntry => ({

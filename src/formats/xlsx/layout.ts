@@ -21,7 +21,8 @@ export class SheetLayout {
   readonly #places = new Map<string, number>();
   readonly #loosePlaces = new Map<string, number>();
 
-  constructor(readonly name: string, readonly hasHeader: boolean) {
+  /** `value` is what the template gave, of which `name` may be a part. */
+  constructor(readonly name: string, readonly hasHeader: boolean, readonly value = name) {
     this.rowCount = +hasHeader;
   }
 
@@ -86,7 +87,7 @@ export class WorkbookLayout {
     }
     let name = validName(wanted, "");
     for (let use = 2; this.#names.has(name.toLowerCase()); use++) name = validName(wanted, ` (${use})`);
-    const sheet = new SheetLayout(name, hasHeader);
+    const sheet = new SheetLayout(name, hasHeader, this.#open.has(wanted) ? name : wanted);
     this.#names.add(name.toLowerCase());
     this.#open.set(wanted, sheet);
     this.sheets.push(sheet);

@@ -11,6 +11,7 @@ export const xlsx: FormatType = {
   signature: /^PK\x03\x04[^]{26}(\[Content_Types\]\.xml|_rels\/|docProps\/|xl\/)/,
   isBinary: true,
   isDelimited: true,
+  hasSheets: true,
   needsClosing: "a workbook",
   translator: async () => (await import("./translator.ts")).sheetAsText,
   streamingReader: async () => (await import("./reader.ts")).sheetReader,

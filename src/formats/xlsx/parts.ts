@@ -27,15 +27,34 @@ export function sheetPath(index: number): string {
   return `xl/worksheets/sheet${index + 1}.xml`;
 }
 
+export interface NamedSheet {
+  name: string;
+  /** What its template gave. */
+  value: string;
+}
+
+export const WORKBOOK_PATH = "xl/workbook.xml";
+
+/** A name that was cut or cleaned no longer tells its value, which `append` needs. A comment can't hold two dashes. */
+function valueComment({ name, value }: NamedSheet, index: number): string {
+  return value === name ? "" : `<!--${index} ${encodeURIComponent(JSON.stringify(value)).replaceAll("-", "%2D")}-->`;
+}
+
+/** By the index of their sheets, the values in the comments of a workbook's part. It throws if one is garbled. */
+export function valuesIn(xml: string): Map<number, string> {
+  const comments = xml.matchAll(/<!--(\d+) (%22[^-]*%22)-->/g);
+  return new Map(comments.map(([, index, value]) => [Number(index), JSON.parse(decodeURIComponent(value))]));
+}
+
 /** By their paths, all parts but the sheets. */
-export function partsAround(sheetNames: string[]): Record<string, string> {
-  const sheets = sheetNames.map((_, index): [string, string] => ["worksheet", sheetPath(index)]);
+export function partsAround(named: NamedSheet[]): Record<string, string> {
+  const sheets = named.map((_, index): [string, string] => ["worksheet", sheetPath(index)]);
   const related: [string, string][] = [...sheets, ["styles", "xl/styles.xml"]];
-  const types = [["sheet.main", "xl/workbook.xml"], ...related].map(([type, path]) =>
+  const types = [["sheet.main", WORKBOOK_PATH], ...related].map(([type, path]) =>
     `<Override PartName="/${path}" ContentType="${MEDIA}officedocument.spreadsheetml.${type}+xml"/>`
   );
-  const listed = sheetNames.map((name, index) =>
-    `<sheet name="${escaped(name)}" sheetId="${index + 1}" r:id="rId${index + 1}"/>`
+  const listed = named.map((sheet, index) =>
+    `<sheet name="${escaped(sheet.name)}" sheetId="${index + 1}" r:id="rId${index + 1}"/>${valueComment(sheet, index)}`
   );
   return {
     "[Content_Types].xml": part("Types", [
@@ -43,8 +62,8 @@ export function partsAround(sheetNames: string[]): Record<string, string> {
       '<Default Extension="xml" ContentType="application/xml"/>',
       ...types,
     ], "package/2006/content-types"),
-    "_rels/.rels": relationships("", [["officeDocument", "xl/workbook.xml"]]),
-    "xl/workbook.xml": part(
+    "_rels/.rels": relationships("", [["officeDocument", WORKBOOK_PATH]]),
+    [WORKBOOK_PATH]: part(
       "workbook",
       ["<bookViews><workbookView/></bookViews><sheets>", ...listed, "</sheets>"],
       undefined,

@@ -1,4 +1,4 @@
-import { ByteWriter } from "../../bytes/bytes.ts";
+import { ByteWriter, decodeText } from "../../bytes/bytes.ts";
 import { isDigit } from "../../data/json_read.ts";
 import { CR, LF, QUOTE, TAB } from "../format.ts";
 import { wholeAt, writeNumber, writeText, xmlOf } from "./cell_values.ts";
@@ -6,6 +6,7 @@ import type { NumberFormats } from "./number_formats.ts";
 import { columnLetters, MAX_COLUMNS, MAX_ROWS, type Range } from "./range.ts";
 import type { SharedStrings } from "./strings.ts";
 import { nameOf, TagCursor } from "./tags.ts";
+import { beginsWithTotalLabel, sumsCellsAbove } from "./totals.ts";
 import { Malformed } from "./xml.ts";
 
 const [CELL, VALUE, TEXT, FORMULA, READING, ROW, SHEET_DATA] = ["c", "v", "t", "f", "rPh", "row", "sheetData"].map(
@@ -30,10 +31,19 @@ export interface Lookups {
   formats: NumberFormats;
 }
 
+export interface SheetOptions {
+  /** It is done after so many rows with a value. */
+  mostRows?: number;
+  /** With it, totals are left out: the cells that are `declared` as such, and labelled rows that add up those above. */
+  totals?: { declared: Map<number, Range[]>; onSkip(row: number): void };
+}
+
 /** Turns the XML of a sheet into the text that reader.ts describes. */
 export class SheetText {
   /** How many fields the widest row has needed. */
   widest = 0;
+  /** How many values the fullest row has had. */
+  fullest = 0;
   /** The first cell whose formula has no stored value. */
   uncalculated?: string;
   /** The sheet's cells, or those of the range, have ended. */
@@ -47,6 +57,13 @@ export class SheetText {
   /** How many lines have been ended, and how many fields the open one has. */
   #lines = 0;
   #fields = 0;
+  #values = 0;
+  /** Where the open line begins in the text. It is held back while it is short, as it may prove to be a total. */
+  #lineStart = 0;
+  #hasSum = false;
+  #declaredTotals?: Range[];
+  #hasDeclaredTotal = false;
+  #uncalculatedInRow?: string;
 
   #cell: "ignored" | "empty" | "quoted" | "written" = "ignored";
   #type = NUMBER;
@@ -54,8 +71,13 @@ export class SheetText {
   #hasFormula = false;
   #isInReading = false;
 
-  /** Each line is filled up to `width` fields. It is done after `mostRows` rows with a value. */
-  constructor(readonly lookups: Lookups, readonly range: Range, readonly width: number, readonly mostRows = Infinity) {}
+  /** Each line is filled up to `width` fields. */
+  constructor(
+    readonly lookups: Lookups,
+    readonly range: Range,
+    readonly width: number,
+    readonly options: SheetOptions = {},
+  ) {}
 
   /** Gives the text that a chunk of XML comes to. Each part is overwritten by the next. */
   *translate(chunk: Uint8Array): Generator<Uint8Array> {
@@ -63,9 +85,16 @@ export class SheetText {
     this.#tags.add(chunk);
     for (let hasMore = true; hasMore;) {
       hasMore = this.#fill();
-      if (this.#out.at > 0) yield this.#out.written();
-      this.#out.at = 0;
+      const out = this.#out, length = this.#isLineHeld() ? this.#lineStart : out.at;
+      if (length > 0) yield out.bytes.subarray(0, length);
+      out.bytes.copyWithin(0, length, out.at);
+      out.at -= length;
+      this.#lineStart -= length;
     }
+  }
+
+  #isLineHeld(): boolean {
+    return this.#fields > 0 && this.#out.at - this.#lineStart < CHUNK_BYTES;
   }
 
   /** False means that the chunk is used up. */
@@ -101,7 +130,9 @@ export class SheetText {
     else if (name === TEXT) {
       if (hasText && !this.#isInReading) this.#writeRun(tags);
     } else if (name === ROW) this.#endRow();
-    else if (name === READING) this.#isInReading = false;
+    else if (name === FORMULA) {
+      if (hasText && this.#cell !== "ignored") this.#hasSum ||= sumsCellsAbove(xmlOf(tags), this.#row, this.#column);
+    } else if (name === READING) this.#isInReading = false;
     else if (name === SHEET_DATA) this.isDone = true;
   }
 
@@ -111,11 +142,22 @@ export class SheetText {
     this.#row = row;
     this.#column = 0;
     this.isDone = row > this.range.bottom;
+    this.#values = 0;
+    this.#hasSum = this.#hasDeclaredTotal = false;
+    this.#declaredTotals = this.options.totals?.declared.get(row);
+    this.#uncalculatedInRow = undefined;
   }
 
   #endRow(): void {
+    const { totals, mostRows = Infinity } = this.options, out = this.#out;
+    const isTotal = totals && this.#hasSum && this.#isLineHeld() &&
+      beginsWithTotalLabel(decodeText(out.bytes, this.#lineStart, out.at));
+    if (isTotal || this.#hasDeclaredTotal) totals!.onSkip(this.#row);
+    if (isTotal) [out.at, this.#fields] = [this.#lineStart, 0];
     if (this.#fields === 0) return;
-    this.isDone = ++this.#filledRows >= this.mostRows;
+    this.isDone = ++this.#filledRows >= mostRows;
+    this.uncalculated ??= this.#uncalculatedInRow;
+    this.fullest = Math.max(this.fullest, this.#values);
     this.widest = Math.max(this.widest, this.#fields);
     this.#padTo(this.width);
     this.#endLine();
@@ -135,13 +177,19 @@ export class SheetText {
     this.#style = s && wholeAt(bytes, s);
     this.#hasFormula = false;
     const { top, left, right } = this.range;
-    if (this.#row >= top && column >= left && column <= right) this.#cell = "empty";
+    if (this.#row < top || column < left || column > right) return;
+    if (this.#declaredTotals && this.#isDeclaredTotal(column)) this.#hasDeclaredTotal = true;
+    else this.#cell = "empty";
+  }
+
+  #isDeclaredTotal(column: number): boolean {
+    return this.#declaredTotals!.some(({ left, right }) => column >= left && column <= right);
   }
 
   #endCell(): void {
     if (this.#cell === "quoted") this.#out.byte(QUOTE);
     else if (this.#cell === "empty" && this.#hasFormula) {
-      this.uncalculated ??= this.#place();
+      this.#uncalculatedInRow ??= this.#place();
       this.#beginField();
       this.#out.text(`"${UNCALCULATED}"`);
     }
@@ -183,7 +231,9 @@ export class SheetText {
     if (this.#fields === 0) {
       while (this.#lines < this.#row - 1) this.#endLine();
       this.#fields = 1;
+      this.#lineStart = this.#out.at;
     }
+    this.#values++;
     this.#padTo(this.#column - this.range.left + 1);
     this.#cell = "written";
   }

@@ -1,5 +1,6 @@
 import { dirname, join } from "pathe";
 import type { RandomAccessFile } from "../../contracts/storage.ts";
+import { show } from "../../data/json_write.ts";
 import { SoharaError } from "../../util/errors.ts";
 import { TooLargeUnpacked } from "../blocks/too_large.ts";
 import { zipEntries, type ZipEntry } from "../zip/reader.ts";
@@ -12,6 +13,8 @@ export interface Sheet {
   name: string;
   isHidden: boolean;
   part: ZipEntry;
+  /** The parts that describe the ranges which were formatted as tables. */
+  tables(): Promise<ZipEntry[]>;
 }
 
 export interface Workbook {
@@ -46,6 +49,10 @@ export async function openWorkbook(file: RandomAccessFile, name: string, maxByte
   if (!related.values().some(({ type }) => type.endsWith("sheet"))) {
     throw new SoharaError(`${name} has no sheets, so it is no workbook; check that it is the right file`);
   }
+  const tablesOf = async (sheet: ZipEntry) => {
+    const all = (await relationshipsOf(sheet.name, parts, name)).values();
+    return [...new Set(all.flatMap(({ type, part }) => type === "table" && part ? [limited(part, name)!] : []))];
+  };
   const sheets: Sheet[] = [], used = new Set<ZipEntry>();
   let isFrom1904 = false;
   await parsePart(main!, {
@@ -58,11 +65,15 @@ export async function openWorkbook(file: RandomAccessFile, name: string, maxByte
       // Otherwise one part could be unpacked any number of times.
       if (used.has(part)) throw new Malformed(`the sheet "${name}" is listed twice`);
       used.add(part);
-      sheets.push({ name: unescaped(name), isHidden: state !== "visible", part });
+      sheets.push({ name: unescaped(name), isHidden: state !== "visible", part, tables: () => tablesOf(part) });
     },
   });
   if (sheets.length === 0) throw new Malformed("it lists no sheet with cells");
   return { sheets, isFrom1904, strings: ofType(related, "sharedStrings"), styles: ofType(related, "styles"), parts };
+}
+
+export function listed(sheets: Sheet[]): string {
+  return sheets.map(({ name, isHidden }) => show(name) + (isHidden ? " (hidden)" : "")).join(", ");
 }
 
 /** By their ids, the parts that one part refers to. The empty path stands for the whole file. */

@@ -23,6 +23,9 @@ export async function xlsxWriter(options: WriterOptions): Promise<Writer> {
     async *rewrite(existing) {
       yield* (await import("./rewrite.ts")).framesOfWorkbook(existing, settings);
     },
+    async checkReplacing(input, sourceCount) {
+      await (await import("./rewrite.ts")).refuseLosingSheets(input, sourceCount);
+    },
     limitChecker() {
       const layout = new WorkbookLayout();
       return (encoded) => {

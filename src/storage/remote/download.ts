@@ -7,8 +7,8 @@ import { Retries } from "./retries.ts";
 const HEAD_BYTES = 2 ** 15;
 /** A mistyped address should fail within two seconds. A file that is under way is worth half a minute. */
 const TRIES_TO_OPEN = 4, TRIES_TO_READ = 9;
-/** A 202, for one, says that an export is still being made. */
-const WITH_FILE = [200, 203, 204, 206];
+/** A 202 says that an export is still being made, and a 204 that there is none. */
+const WITH_FILE = [200, 203, 206];
 /** Offsets count the bytes as they are stored, so the server must not pack them, and `fetch` must not unpack them. */
 const AS_STORED = { "accept-encoding": "identity" };
 

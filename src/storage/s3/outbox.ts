@@ -27,6 +27,9 @@ const LAST_SENDING_TIME = 1500, ABORT_TIME = 400;
 /** A file's name is its escaped path, cut into folders where that is longer than this. */
 const LONGEST_NAME = 200;
 
+const KEEPS_ADDRESS =
+  "Each goes to the address in its name, also once the flow names another; rename it to send it elsewhere";
+
 /** The rolled files of one flow that are on their way to the store. */
 export class Outbox implements Handover {
   readonly #uploads: Uploads;
@@ -78,7 +81,8 @@ export class Outbox implements Handover {
     await this.#uploads.close(ABORT_TIME);
     const left = this.#waiting().length, folder = displayPath(this.#ready);
     const files = left === 1 ? "1 file waits" : `${left} files wait`;
-    if (left > 0) this.context.log("warn", `${files} in ${folder}, to be uploaded when the flow is next served`);
+    if (left === 0) return;
+    this.context.log("warn", `${files} in ${folder}, to be uploaded when the flow is next served. ${KEEPS_ADDRESS}`);
   }
 
   async #keepSending(): Promise<void> {
@@ -100,7 +104,7 @@ export class Outbox implements Handover {
     const { log } = this.context;
     if (trouble === undefined && this.#trouble !== undefined) log("info", "the store takes files again");
     if (trouble !== undefined && trouble !== this.#trouble) {
-      log("warn", `${trouble}; files wait in ${displayPath(this.#ready)} until the store takes them`);
+      log("warn", `${trouble}; files wait in ${displayPath(this.#ready)} until the store takes them. ${KEEPS_ADDRESS}`);
     }
     this.#trouble = trouble;
   }

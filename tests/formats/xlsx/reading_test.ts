@@ -134,7 +134,8 @@ Deno.test("the table of a sheet is that of the same CSV file", async () => {
   }
   const uncalculated = await read(workbook([header, ...records, ["Total", raw("><f>SUM(B2:B5)</f>")]]));
   assert.equal(uncalculated.records.length, records.length);
-  assert.match(uncalculated.logs, /B6 have no stored value/);
+  assert.match(uncalculated.logs, /:6: skipped a total/);
+  assert.match((await read(workbook([["a"], [raw("><f>1+2</f>")]]))).logs, /A2 have no stored value/);
 });
 
 Deno.test("a line in a message is the row of the sheet", async () => {
@@ -154,7 +155,8 @@ Deno.test("`range` chooses cells", async () => {
   assert.deepEqual(await recordsOf(book, { range: "D2" }), [{ c: 3 }, { c: 6 }]);
   assert.deepEqual(await recordsOf(book, { range: "2:3" }), [{ x: "y", a: 1, b: 2, c: 3 }]);
   assert.deepEqual(await recordsOf(book, { range: "C3:D", columns: ["m", "n"] }), [{ m: 2, n: 3 }, { m: 5, n: 6 }]);
-  assert.deepEqual(await recordsOf(book, { range: "K9:L20" }), []);
+  assert.match((await read(book, { range: "K9:L20" })).error, /has no value in K9:L20; check `range`/);
+  assert.deepEqual(await recordsOf(book, { range: "C9:D", columns: ["m", "n"] }), []);
   for (const range of ["", "B", "C1:A5", "A5:B1", "A0", "Data!A1:B2", "A1:ZZZ9"]) {
     assert.throws(() => parseRange(range), /no range of cells/, range);
   }
@@ -165,6 +167,8 @@ Deno.test("the only sheet with data is read, and several are listed", async () =
   const one = await read(workbook({ Empty: formatted, Lists: table(1), Data: table(2) }, { hidden: ["Lists"] }));
   assert.deepEqual(one.records, [{ n: 2 }]);
   assert.match(one.logs, /read the sheet \\"Data\\", and not \\"Lists\\" \(hidden\)/);
+  const covered = await read(workbook({ Readme: [["Hello"]], Data: [["a", "b"], [1, 2]] }, { hidden: ["Data"] }));
+  assert.match(covered.error, /several sheets: "Readme", "Data" \(hidden\)/);
   const book = await workbook({ "R&amp;D": table(1), Empty: [], Orders: table(2), "'3": table(3) });
   assert.match((await read(book)).error, /in\.xlsx has data on several sheets: "R&D", "Orders", "'3"\. Set `sheet`/);
   for (const [sheet, n] of [["R&D", 1], ["orders", 2], [3, 2]]) {
