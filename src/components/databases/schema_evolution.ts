@@ -193,7 +193,12 @@ export class SchemaEvolution {
 
   async #retype(target: TableColumn, type: ColumnType): Promise<void> {
     await this.#alter(() => this.table.retype(target, type));
-    this.surroundings.log("debug", `the column ${quoted(target.name)} is now ${type.name || "without a type"}`);
+    // The widest type changes how the column sorts and compares, which its readers need to know.
+    const level = type === this.table.types.at(-1) ? "info" : "debug";
+    this.surroundings.log(
+      level,
+      `the column ${quoted(target.name)} of ${this.table.sql} is now ${type.name || "without a type"}`,
+    );
   }
 
   /** If it fails because another sink has changed the table meanwhile, `fit` starts over. */

@@ -185,3 +185,10 @@ testPostgres("a value that its type refuses fails alone, whatever the error's co
   assert.match((await db.loadSome("l\na..b\nc\n", { delete: true, key: "l" })).join("\n"), /^2: [^\n]*ltree[^\n]*$/);
   assert.equal(db.sql("select id from t"), "1");
 });
+
+testPostgres("a column that turns into text is logged", async (db) => {
+  const logs = [], sink = { kind: "sink", type: "db", table: "t" };
+  await db.load('{"day":"2026-01-02"}');
+  await db.run([db.input('{"day":"soon"}'), sink], {}, { log: (entry) => logs.push(entry) });
+  assert.match(JSON.stringify(logs), /"info".*the column .*day.* is now text/);
+});
