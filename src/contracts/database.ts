@@ -97,6 +97,8 @@ export interface Table<S extends Session = Session> {
   writeReturning(session: S, rowSet: RowSet, options: WriteOptions): Promise<Fields[]>;
   /** For each record, the rows that have its key. They stay locked until the transaction ends. */
   lookUp(session: S, rowSet: RowSet, options: WriteOptions): Promise<Fields[][]>;
+  /** `TRUNCATE` would need further rights, wait for every reader, and be refused for any foreign key to the table. */
+  deleteAll(session: S, signal: AbortSignal): Promise<void>;
   /** Gives the row with one key another. Each row set has one row, with just the key. */
   updateKey(session: S, from: RowSet, to: RowSet, options: WriteOptions): Promise<void>;
   /** The foreign keys that refer to it, its own among them. */

@@ -5,7 +5,12 @@ import type { Lsn } from "../../sql/postgres/replication/lsn.ts";
 import { publishedColumns } from "../../sql/postgres/replication/requirements.ts";
 import { beginSnapshot } from "../../sql/postgres/replication/slots.ts";
 import { Reconnect } from "../../sql/postgres/replication/stream.ts";
-import { copyRows, lockUnchanged, parseCopyRow } from "../../sql/postgres/replication/table_reads.ts";
+import {
+  copyRows,
+  lockUnchanged,
+  parseCopyRow,
+  referenceAgainstKey,
+} from "../../sql/postgres/replication/table_reads.ts";
 import { ChangeMetadata } from "../../sql/source_types.ts";
 import { type CapturedEvent, type TableState, withTable } from "./journal.ts";
 import { commitAt, EVENT_BYTES, EVENT_ROWS, type RowChange, RowFormat, truncationOf } from "./rows.ts";
@@ -50,16 +55,18 @@ async function readTable(
   }, options);
   const commit = commitAt(lsn);
   const stateOf = (change: Partial<TableState>) => withTable(journal.tables!, table.oid, change);
+  // Only a snapshot in the order of the key can go on behind a key.
+  const reference = await referenceAgainstKey(connection, table), order = reference ? [] : key;
   let state = journal.tables!.states[table.oid];
-  if (state.unread === "again" || (state.parts.length > 0 && String(state.key) !== String(key))) {
+  if (state.unread === "again" || (state.parts.length > 0 && String(state.key) !== String(order))) {
     const tables = stateOf({ unread: "rest", parts: [] }), { position } = journal;
     const event = { records: truncationOf(table.name, commit), position, tables };
     await (options.events.includes("truncated") ? journal.appendTruncation(event) : journal.save(position, tables));
     state = tables.states[table.oid];
   }
-  const { parts } = state, canResume = key.length > 0;
+  const { parts } = state, canResume = order.length > 0;
   let count = 0;
-  for await (const lines of copyRows(connection, table, names, parts.at(-1)?.through)) {
+  for await (const lines of copyRows(connection, table, names, { after: parts.at(-1)?.through, reference })) {
     const events: CapturedEvent[] = [], out = new ByteWriter(EVENT_BYTES);
     let start = 0, metadata = new ChangeMetadata();
     lines.forEach((line, index) => {

@@ -71,13 +71,12 @@ export class TableWriter {
     this.#tracker = new ChangeTracker(table, name, context.host);
   }
 
-  /** `TRUNCATE` would need further rights, wait for every reader, and be refused for any foreign key to the table. */
   async truncate(records: Batch, out: Output): Promise<void> {
     const { table } = this;
     try {
       await out.attempt(async (signal) => {
         if (!await table.describe()) return;
-        await table.transaction((session) => session.query(`DELETE FROM ${table.sql}`, [], signal), signal, false);
+        await table.transaction((session) => table.deleteAll(session, signal), signal, false);
       });
     } catch (error) {
       this.#failAll(records, this.policy.errorOf(error), out);

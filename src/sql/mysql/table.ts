@@ -160,6 +160,24 @@ export class MysqlTable implements Table<MysqlSession> {
     return this.#writer(session, options).lookUp(rowSet, options.key);
   }
 
+  /** MySQL checks foreign keys row by row, so the table's own would refuse. They are lifted if no other has a say. */
+  async deleteAll(session: MysqlSession, signal: AbortSignal): Promise<void> {
+    const run = (sql: string) => session.run({ sql }, signal), deletion = `DELETE FROM ${this.sql}`;
+    if (!this.#described!.schema.refersToItself) return void await run(deletion);
+    const [[schema]] = (await session.query("SELECT coalesce(?, database())", [this.#schema ?? null])).rows;
+    for (const { table, columns } of await this.referrers(session)) {
+      if (table === `${quoted(schema as string)}.${quoted(this.#name)}`) continue;
+      const refers = columns.map((name) => `${quoted(name)} IS NOT NULL`).join(" AND ");
+      if ((await run(`SELECT 1 FROM ${table} WHERE ${refers} LIMIT 1`)).rows[0]) return void await run(deletion);
+    }
+    try {
+      await run("SET foreign_key_checks = 0");
+      await run(deletion);
+    } finally {
+      await session.run({ sql: "SET foreign_key_checks = DEFAULT" });
+    }
+  }
+
   updateKey(session: MysqlSession, from: RowSet, to: RowSet, options: WriteOptions): Promise<void> {
     return this.#writer(session, options).updateKey(from, to);
   }

@@ -169,6 +169,10 @@ export class PostgresTable implements Table<PostgresSession> {
     return found;
   }
 
+  async deleteAll(session: PostgresSession, signal: AbortSignal): Promise<void> {
+    await session.query(`DELETE FROM ${this.sql}`, [], signal);
+  }
+
   async updateKey(session: PostgresSession, from: RowSet, to: RowSet, { signal }: WriteOptions): Promise<void> {
     const keys = [from, to].map((each) => jsonRows(each, this.#described.schema.isManaged));
     await session.query(keyUpdate(this.sql, from, to), keys, signal).catch((error) => {

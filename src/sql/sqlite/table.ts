@@ -226,6 +226,12 @@ export class SqliteTable implements Table {
     return this.#queryEach(`SELECT * FROM ${this.sql} WHERE ${hasKey(key)}`, keysOf(rowSet, key));
   }
 
+  async deleteAll(session: Session, signal: AbortSignal): Promise<void> {
+    // `RESTRICT` is otherwise checked row by row, also among the table's own rows. This lasts until the commit.
+    await session.query("PRAGMA defer_foreign_keys = ON");
+    await session.query(`DELETE FROM ${this.sql}`, [], signal);
+  }
+
   updateKey(_: Session, from: RowSet, to: RowSet, { key }: WriteOptions): Promise<void> {
     return this.database.retryWhileBusy(() => {
       const cells = [to, from].flatMap((keys) => this.#readersOf(keys).map((read) => read(keys.batch.rows[0])));

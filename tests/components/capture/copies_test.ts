@@ -133,6 +133,24 @@ forEachDialect(({ name }) => {
   );
 });
 
+forEachDialect(({ name }) => {
+  if (!hasPostgres) return;
+  FIXTURES[name].test(`${name}: a table that refers to itself is copied and emptied`, async () => {
+    const schema =
+      `CREATE TABLE items (id int PRIMARY KEY, up int, FOREIGN KEY (up) REFERENCES items (id) ON DELETE RESTRICT);`;
+    const db = database(
+      `${schema} ${whole("items")} INSERT INTO items VALUES (3, NULL), (2, 3), (1, 2), (4, 3), (6, 6), (5, 6)`,
+    );
+    using copy = COPIES[name]();
+    copy.sql(schema);
+    await using _served = await capturing(db, { snapshot: true }, [{ ...MIRROR, ...copy.address }]);
+    const query = "select id, coalesce(up, 0) from items order by id";
+    await eventually(() => assert.equal(copy.sql(query), db.sql(query)));
+    db.sql("TRUNCATE items; INSERT INTO items VALUES (7, NULL)");
+    await eventually(() => assert.equal(copy.sql(query), "7|0"));
+  });
+});
+
 postgresTest("JSON strings and nulls reach a declared table as they are, also from its backlog", async () => {
   const schema = "CREATE TABLE items (id int PRIMARY KEY, doc jsonb);";
   const db = database(schema + whole("items")), copy = copyOf(db, schema);

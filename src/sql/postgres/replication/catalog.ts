@@ -28,9 +28,17 @@ export interface SourceTable {
   hasPrimaryKey: boolean;
   /** The tables that its foreign keys refer to. */
   references: number[];
+  /** Its foreign keys to itself. */
+  selfReferences: SelfReference[];
   /** The tables that hold its rows: its partitions, or else itself. */
   leaves: { oid: number; sql: string; identity: "row" | "key" | "none" }[];
 }
+
+export type SelfReference = Record<"columns" | "targets", string[]>;
+
+const columnNames = (numbers: string) =>
+  `ARRAY(SELECT attname FROM unnest(${numbers}) WITH ORDINALITY k (number, place), pg_attribute
+    WHERE attrelid = c.oid AND attnum = number ORDER BY place)`;
 
 const nameOf = (table: string) => `format('%s.%I', ${table}.relnamespace::regnamespace, ${table}.relname)`;
 
@@ -54,6 +62,9 @@ const FACTS = `json_build_object(
     WHERE attrelid = c.oid AND attnum = number AND place <= indnkeyatts ORDER BY place),
   'hasPrimaryKey', EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisprimary AND indimmediate),
   'references', ARRAY(SELECT confrelid::int8 FROM pg_constraint WHERE conrelid = c.oid AND contype = 'f'),
+  'selfReferences', ARRAY(
+    SELECT json_build_object('columns', ${columnNames("conkey")}, 'targets', ${columnNames("confkey")})
+    FROM pg_constraint WHERE conrelid = c.oid AND confrelid = c.oid ORDER BY conname),
   'leaves', ARRAY(
     WITH RECURSIVE tree (oid) AS (SELECT c.oid UNION ALL
       SELECT inhrelid FROM pg_inherits JOIN tree ON inhparent = tree.oid WHERE c.relkind = 'p')

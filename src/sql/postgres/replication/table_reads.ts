@@ -2,7 +2,7 @@
 
 import { decodeText } from "../../../bytes/bytes.ts";
 import { listOf } from "../../table.ts";
-import type { SourceTable } from "./catalog.ts";
+import type { SelfReference, SourceTable } from "./catalog.ts";
 import { literal } from "../settings.ts";
 import type { CaptureConnection } from "./connection.ts";
 import type { Cell } from "./pgoutput.ts";
@@ -19,17 +19,49 @@ export async function lockUnchanged(snapshot: CaptureConnection, table: SourceTa
   return rewritten.length === 0;
 }
 
-/** The table's rows in the order of its key, from behind the key `after`. Each frame is one for `parseCopyRow`. */
+/** A foreign key of the table to itself by which some row would come before its parent in the order of the key. */
+export async function referenceAgainstKey(
+  connection: CaptureConnection,
+  table: SourceTable,
+): Promise<SelfReference | undefined> {
+  const key = table.key.map(({ name }) => name);
+  if (key.length === 0) return table.selfReferences[0];
+  for (const reference of table.selfReferences) {
+    const found = await connection.query(`SELECT 1 FROM ${rowsOf(table)} c JOIN ${rowsOf(table)} p
+      ON (${listOf(reference.columns, "c.")}) = (${listOf(reference.targets, "p.")})
+      WHERE (${listOf(key, "p.")}) > (${listOf(key, "c.")}) LIMIT 1`);
+    if (found.length > 0) return reference;
+  }
+}
+
+/**
+ * The table's rows in the order of its key, from behind the key `after`, or else with the parents of `reference`
+ * first. Each frame is one for `parseCopyRow`.
+ */
 export async function* copyRows(
   connection: CaptureConnection,
   table: SourceTable,
   columns: readonly string[],
-  after?: readonly Cell[],
+  { after, reference }: { after?: readonly Cell[]; reference?: SelfReference },
 ): AsyncGenerator<Uint8Array[]> {
   const key = keyOf(table), where = after ? `WHERE (${key}) > ${keyLiteral(table, after)}` : "";
-  const query = `SELECT ${listOf(columns)} FROM ${rowsOf(table)} ${where} ${key && `ORDER BY ${key}`}`;
+  const query = reference
+    ? byDepth(table, columns, reference)
+    : `SELECT ${listOf(columns)} FROM ${rowsOf(table)} ${where} ${key && `ORDER BY ${key}`}`;
   const { frames } = await connection.copy(`COPY (${query}) TO STDOUT`);
   for (let taken; (taken = await frames.take()).length > 0;) yield taken;
+}
+
+/** A row has one parent, so no cycle can be reached from a root. The rows of cycles come last. */
+function byDepth(table: SourceTable, selected: readonly string[], { columns, targets }: SelfReference): string {
+  const parent = `(${listOf(columns, "t.")})`, own = listOf(targets, "t."), names = targets.map((_, at) => `key${at}`);
+  const isChild = `(${parent} <> (${own}) OR NOT (${own}) IS NOT NULL) AND ${parent} IS NOT NULL`;
+  return `WITH RECURSIVE tree (part, place, depth, ${names}) AS (
+      SELECT t.tableoid, t.ctid, 0, ${own} FROM ${rowsOf(table)} t WHERE NOT (${isChild})
+      UNION ALL SELECT t.tableoid, t.ctid, tree.depth + 1, ${own}
+      FROM tree JOIN ${rowsOf(table)} t ON ${parent} = (${listOf(names, "tree.")}) AND ${isChild})
+    SELECT ${listOf(selected, "t.")} FROM ${rowsOf(table)} t
+    LEFT JOIN tree ON tree.part = t.tableoid AND tree.place = t.ctid ORDER BY tree.depth`;
 }
 
 /** A line of the text format of `COPY`. */
