@@ -2,9 +2,11 @@ import { Buffer } from "node:buffer";
 import type { Chunk, Database, Params, Rows, Session } from "../../contracts/database.ts";
 import { Mutex } from "../../util/mutex.ts";
 import { DatabaseError, type ErrorCategory } from "../errors.ts";
+import { hexOf } from "../kinds.ts";
 import { chunkOf } from "../rows.ts";
 import { spoolable } from "../spool.ts";
 import { Statements } from "../statement.ts";
+import { takesBytes } from "./byte_parameters.ts";
 import { connect } from "./connect.ts";
 import { Connection, type Request, type Result } from "./connection.ts";
 import { mysql } from "./dialect.ts";
@@ -45,7 +47,10 @@ export class MysqlSession implements Session {
 
   async *chunks(sql: string, params: Params, signal?: AbortSignal): AsyncGenerator<Rows, void> {
     const prepared = this.statements.get(sql, params), { isMariaDb } = this.server;
-    let values: unknown[] | undefined = bind(prepared, prepared.valuesOf(params), isMariaDb);
+    const given = prepared.valuesOf(params), hexes = given.map(hexOf);
+    const isBytes = hexes.some((hex) => hex !== undefined) ? await takesBytes(this, prepared.text) : [];
+    let values: unknown[] | undefined = bind(prepared, given, isMariaDb)
+      .map((value, at) => isBytes[at] && hexes[at] !== undefined ? Buffer.from(hexes[at], "hex") : value);
     for (let hasRows = false;;) {
       try {
         for await (const chunk of this.connection.stream(this.#checked({ sql: prepared.text, values }), signal)) {
@@ -87,7 +92,10 @@ export class MysqlSession implements Session {
   #checked(request: Request): Request {
     const { maxPacket } = this.server,
       texts = [request.sql, ...request.values ?? []].filter((each) => typeof each === "string");
-    const size = (measure: (text: string) => number) => texts.reduce((sum, text) => sum + measure(text) + 16, 1024);
+    const bytes = request.values?.reduce<number>((sum, each) => sum + (Buffer.isBuffer(each) ? each.length : 0), 0) ??
+      0;
+    const size = (measure: (text: string) => number) =>
+      texts.reduce((sum, text) => sum + measure(text) + 16, 1024 + bytes);
     if (size((text) => 3 * text.length) < maxPacket || size(Buffer.byteLength) < maxPacket) return request;
     const problem = `the values are too large for the server, whose max_allowed_packet is ${maxPacket} bytes`;
     throw new DatabaseError(`${this.connection.address.place}: ${problem}`, "values");

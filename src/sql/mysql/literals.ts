@@ -22,7 +22,7 @@ type Speller = (value: Value) => string | undefined;
 
 export const IS_TEXT: RegExp = /^(\w*char|\w*text|set)\b/;
 const IS_INTEGER = /^(\w*int|bit)\b(?<!point)/;
-const IS_BYTES = /^(\w*binary|\w*blob|geom\w*|\w*point|\w*linestring|\w*polygon|vector)\b/;
+export const IS_BYTES: RegExp = /^(\w*binary|\w*blob|geom\w*|\w*point|\w*linestring|\w*polygon|vector)\b/;
 /** The server would read 1030 as 00:10:30. */
 const IS_DURATION = /^-?(\d+ )?\d+:\d\d(:\d\d(\.\d+)?)?$/;
 

@@ -232,3 +232,23 @@ mysqlTest("MySQL: TLS is used where it is offered, and is verified as `ssl-mode`
   await assert.rejects(isEncrypted(ca), /Access denied/);
   assert.equal(await isEncrypted(`ssl-cert=${files.path("client.crt")}&ssl-key=${files.path("client.key")}`), true);
 });
+
+testMysql("a parameter is bytes for a binary column, and text for any other", async (db) => {
+  db.sql("create table t (id int, b blob, s text)");
+  const database = await realDatabases.open(db.address, "write");
+  const query = (sql) => database.query(sql, new Map([["v", "\\x00ff"]]));
+  for (
+    const sql of [
+      "insert into t values (least(1, 2), :v, :v), (2, :v, :v)",
+      "insert t (s, `B`, id) values (:v, :v, 3)",
+      "replace into t set id = 4, s = :v, b = :v",
+      "insert into t (id, s, b) select 5, :v, :v",
+      "insert into t (id) values (6)",
+      "update t set s = :v, t.b = :v where id = 6",
+    ]
+  ) await query(sql);
+  const { rows } = await query("select count(*) from t x where x.b = :v and b in (:v, :v) and s = :v");
+  await database.close();
+  assert.deepEqual(rows, [[6]]);
+  assert.equal(db.sql("select distinct hex(b), length(s) from t"), "00FF|6");
+});
