@@ -1,4 +1,4 @@
-import type { Database } from "../../contracts/database.ts";
+import type { Database, Params } from "../../contracts/database.ts";
 import { RecordError } from "../../util/errors.ts";
 import { show } from "../../data/json_write.ts";
 import type { StepContext } from "../../contracts/context.ts";
@@ -6,13 +6,20 @@ import type { Value } from "../../data/value.ts";
 import { databasesOf } from "../../sql/mod.ts";
 import { addressOf } from "../../sql/options.ts";
 import { recordsOf } from "../../sql/rows.ts";
+import { LongDecimals } from "./long_decimals.ts";
 
 /** The database that a step's `db` names. It is opened by the first query. */
 export class ScriptDatabase {
+  /** Those of the call in progress. */
+  decimals: LongDecimals = new LongDecimals();
   #opening?: Promise<Database>;
   #opened?: Database;
 
-  constructor(readonly address: string | undefined, readonly context: StepContext) {}
+  constructor(
+    readonly address: string | undefined,
+    readonly context: StepContext,
+    readonly recordAtHand: () => Value,
+  ) {}
 
   async query(sql: string, params: Value, signal: AbortSignal): Promise<Value> {
     if (params !== null && !Array.isArray(params) && !(params instanceof Map)) {
@@ -23,7 +30,18 @@ export class ScriptDatabase {
       throw error;
     });
     signal.throwIfAborted();
-    return recordsOf(await database.query(sql, params ?? [], signal));
+    const { decimals } = this;
+    decimals.note(this.recordAtHand());
+    const records = recordsOf(await database.query(sql, decimals.restore(params ?? []) as Params, signal));
+    decimals.note(records);
+    return records;
+  }
+
+  /** Gives the numbers of the call that has ended. */
+  takeDecimals(): LongDecimals {
+    const { decimals } = this;
+    this.decimals = new LongDecimals();
+    return decimals;
   }
 
   /** Tells whether a transaction was open. */

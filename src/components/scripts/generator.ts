@@ -43,7 +43,8 @@ export class ScriptGenerator implements Source, CallsOut {
     const pauses = { room: this.#unwatched(() => written), sleep: this.#unwatched(all.sleep) };
     const thread = this.#thread = new ScriptThread({ ...all, ...pauses }, (delivery) => {
       const piece = this.#pieceOf(delivery);
-      if (piece) written = writer.write(piece).catch(() => {});
+      if (!piece) return;
+      written = writer.write({ ...piece, batch: services.database.decimals.restoreAll(piece.batch) }).catch(() => {});
     }, context.signal);
     const generating = thread.open(limitsOf(script, context))
       .then(() => run.attempt(() => this.#generate().finally(() => services.database.rollBack())))

@@ -43,7 +43,12 @@ export class ScriptRunner implements Operator, CallsOut {
   #emittedAt = 0;
 
   constructor(readonly script: Script, readonly context: StepContext) {
-    this.#services = new Services(script, context, () => this.#provenanceAtHand());
+    this.#services = new Services(
+      script,
+      context,
+      () => this.#provenanceAtHand(),
+      () => this.#recordAtHand(),
+    );
   }
 
   async open(): Promise<void> {
@@ -106,7 +111,10 @@ export class ScriptRunner implements Operator, CallsOut {
   async #run(to: number, slice?: SliceText): Promise<Failed | undefined> {
     const progress = this.#progress;
     const failure = await this.#thread!.send({ is: "run", slice, from: progress.next, to });
-    if (failure) this.#services.effects.discard();
+    if (failure) {
+      this.#services.effects.discard();
+      this.#services.database.takeDecimals();
+    }
     // A call that succeeds has checked this itself. What it did not await has run after its record was done.
     if (await this.#services.database.rollBack() && !failure) {
       throw new SoharaError("a promise that the script does not await left a transaction open; await it, and commit");
@@ -145,12 +153,15 @@ export class ScriptRunner implements Operator, CallsOut {
     this.#progress.next += delivery.counts.length;
     // A call that uses a service is delivered alone, so the buffered effects are all its own.
     this.#services.effects.keep();
+    const decimals = this.#services.database.takeDecimals();
     if (this.context.step.kind === "sink") return;
     const { counts } = delivery, dropped = counts.filter((count) => count === 0).length;
     out.filtered(dropped);
     if (dropped === counts.length) return;
     const passing = () => slice.batch.select(slice.batch.rows.subarray(next).filter((_, call) => counts[call]));
-    this.#held.push(this.script.isCondition ? passing : () => resultsOf(slice, next, delivery, out));
+    this.#held.push(
+      this.script.isCondition ? passing : () => decimals.restoreAll(resultsOf(slice, next, delivery, out)),
+    );
   }
 
   async #emit(out: Output): Promise<void> {
@@ -164,6 +175,11 @@ export class ScriptRunner implements Operator, CallsOut {
   #provenanceAtHand(): Provenance | undefined {
     const { slice, next } = this.#progress ?? {};
     return slice && next < slice.batch.size ? slice.batch.lineage(slice.batch.rows[next]) : undefined;
+  }
+
+  #recordAtHand(): Value {
+    const { slice, next } = this.#progress ?? {};
+    return slice && next < slice.batch.size ? slice.batch.record(slice.batch.rows[next]) : null;
   }
 
   #provenances(): Value {

@@ -36,14 +36,15 @@ export class Services {
   readonly effects: ScriptEffects;
   readonly database: ScriptDatabase;
 
-  /** `provenance` gives the provenance of the current record. */
+  /** `provenance` and `record` give those of the current call. */
   constructor(
     readonly script: Script,
     readonly context: StepContext,
     provenance: () => Provenance | undefined = () => undefined,
+    record: () => Value = () => null,
   ) {
     this.effects = new ScriptEffects(context, provenance);
-    this.database = new ScriptDatabase(script.db, context);
+    this.database = new ScriptDatabase(script.db, context, record);
   }
 
   /** `state` gives the `ctx.state` that a new sandbox starts with. */

@@ -154,3 +154,19 @@ Deno.test("the checker shows the line of a mistake without the password that is 
     assert.ok(!stderr.includes(PASSWORD));
   }
 });
+
+testPostgres("a script passes long decimals to and from its queries with all their digits", async (db) => {
+  db.sql("create table t (d numeric)");
+  const script = (inline, kind) => ({ type: "script", kind, allow: "db", db: db.address.url, inline });
+  const { out } = await db.run([
+    script(`function generate() { return sohara.db.query("select 1234567890123456.78 as a, 0.5 as half"); }`, "source"),
+    script(`function transform({ a, half }) {
+      const [{ b }] = sohara.db.query("select 0.12345678901234567891 as b, 0.50000000000000000001");
+      sohara.db.query("insert into t values (?), (?)", [a, b]);
+      return { a, c: b, half };
+    }`),
+    collect(),
+  ]);
+  assert.deepEqual(out, ['{"a":1234567890123456.78,"c":0.12345678901234567891,"half":0.5}']);
+  assert.equal(db.sql("select d from t"), "1234567890123456.78\n0.12345678901234567891");
+});
