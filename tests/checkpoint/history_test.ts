@@ -34,6 +34,8 @@ Deno.test("a run is listed as running, and as killed once it is", async () => {
   child.kill("SIGKILL");
   await child.status;
   assert.equal((await historyOf(project))[0].status, "killed");
+  const { stdout } = await spawnSohara(["history", "."], { cwd: project.folder }).output();
+  assert.match(new TextDecoder().decode(stdout), /killed *\n/);
 });
 
 Deno.test("each flow keeps its newest runs", async () => {

@@ -52,13 +52,18 @@ async function list(
       flow: (run) => isOfFolder ? run.flow : "",
       kind: ({ kind }) => kind,
       status: ({ status }) => status,
-      read: ({ read }) => read,
-      wrote: ({ written }) => written,
-      failed: ({ failed }) => failed,
-      parked: ({ parked }) => parked,
-      time: ({ milliseconds }) => formatDuration(milliseconds),
+      read: ifCounted(({ read }) => read),
+      wrote: ifCounted(({ written }) => written),
+      failed: ifCounted(({ failed }) => failed),
+      parked: ifCounted(({ parked }) => parked),
+      time: ifCounted(({ milliseconds }) => formatDuration(milliseconds)),
       error: ({ error }) => error ?? "",
     },
     details: (run) => `${run.id}\n${tables.get(run)}`,
   }, { json, after, limit, id: Array.from(tables.keys(), ({ id }) => id) });
+}
+
+/** A run's counts are stored as it ends. Until then they are unknown, and not zero. */
+function ifCounted(cell: (run: Run) => string | number): (run: Run) => string | number {
+  return (run) => (run.status === "running" || run.status === "killed") && run.milliseconds === 0 ? "" : cell(run);
 }
