@@ -26,6 +26,9 @@ const NUMBERS: Record<ErrorCategory, number[]> = {
   outage: [3, 1021, 1030, 1037, 1041, 1114, 1203, 1226, 1290, 1461, 1836, 1927, 4031],
 };
 
+/** MariaDB names the check of a column after its table and itself. */
+const FAILED_COLUMN_CHECK = /^CONSTRAINT [`"][^`"]+\.[^`"]+[`"] failed/;
+
 const REASONS: Record<string, string> = {
   ECONNREFUSED: "nothing listens there",
   ENOENT: "nothing listens there",
@@ -43,7 +46,10 @@ export function explain(error: unknown, place: string): SoharaError {
   const listed = Object.entries(NUMBERS).find(([, numbers]) => numbers.includes(errno))?.[0] as ErrorCategory;
   const category = listed ??
     (/^(22|23|44|45)/.test(sqlState) ? "values" : /^08/.test(sqlState) ? "outage" : "statement");
-  return new DatabaseError(`${place}: ${message}`, category);
+  const hint = FAILED_COLUMN_CHECK.test(message)
+    ? ". A JSON column has such a check, for valid JSON under 32 levels deep"
+    : "";
+  return new DatabaseError(`${place}: ${message}${hint}`, category);
 }
 
 /** A wrong password or database fails every record alike, as a server that is down does. */

@@ -252,3 +252,9 @@ testMysql("a parameter is bytes for a binary column, and text for any other", as
   assert.deepEqual(rows, [[6]]);
   assert.equal(db.sql("select distinct hex(b), length(s) from t"), "00FF|6");
 });
+
+testMysql("JSON that is too deep for MariaDB fails with the cause", async (db) => {
+  if (!/MariaDB/.test(db.sql("select version()"))) return;
+  const [refusal] = await db.loadSome(`{"j":${"[".repeat(40)}${"]".repeat(40)}}`);
+  assert.match(refusal, /under 32 levels deep/);
+});
