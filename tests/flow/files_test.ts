@@ -84,7 +84,7 @@ Deno.test("the command line shapes the implicit ends, from the working folder", 
   const { plan } = await check("steps: [{ id: j, type: join, with: ref.csv }]", options);
   const [input, output] = [stepOf(plan, "stdin").options, stepOf(plan, "stdout").options];
   assert.deepEqual([input.path, input.format], [[`${Deno.cwd()}/a\${x}.csv`, "-"], "csv"]);
-  assert.deepEqual([output.path.parts, output.format], [[`${Deno.cwd()}/o\${x}`], "jsonl"]);
+  assert.deepEqual([output.path.parts, output.format], [[`${Deno.cwd()}/o`, { source: "x" }], "jsonl"]);
   assert.equal(edgesOf(plan), "j/with+>j j>stdout stdin/(limit)>j stdin>stdin/(limit)");
 });
 

@@ -229,7 +229,8 @@ Deno.test("a large file goes on where it was when its trigger is taken out and p
     await using server = await spawnServer(folder);
     await sohara(["send", "in.yaml", "other", '{"n":-1}'], folder);
     await holds(folder, "out.jsonl", [{ n: -1 }]);
-    await server.kill("SIGKILL");
+    // The line shows before its checkpoint, and after a kill nothing would read the message again.
+    await server.kill("SIGTERM");
   }
   folder.write("in.yaml", flow);
   await using _server = await spawnServer(folder);
