@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from "node:util";
 import { fromPlain } from "../data/value.ts";
 import type { Assembler } from "./assemble.ts";
 import { FILE_TYPES } from "./shared_files.ts";
@@ -106,6 +105,8 @@ export async function addEnds(
 /** How the `file` triggers read their files, if all triggers are such and agree. */
 async function readOptionsOf(triggers: Vertex[], { readings, loader }: Assembler): Promise<Mapping["entries"]> {
   if (triggers.length === 0) return new Map();
+  // Every run loads this file, and a `node:` module would add some milliseconds to each.
+  const { isDeepStrictEqual } = await import("node:util");
   const { options } = await loader.registry.get("source", "file")!.load();
   const isCommon = (key: string) =>
     triggers.every(({ step }) =>
