@@ -23,6 +23,9 @@ export interface Progress {
   fraction?: number;
 }
 
+/** The most characters of an outcome's error that are kept. It may quote a record, which may take megabytes. */
+export const LONGEST_ERROR = 2000;
+
 /** How a run ended. A failed run has one too. */
 export interface Outcome {
   runId: string;

@@ -1,3 +1,4 @@
+import { LONGEST_ERROR } from "../contracts/outcome.ts";
 import type { Handler } from "../contracts/plan.ts";
 import { fromPlain, type Value } from "../data/value.ts";
 
@@ -22,9 +23,6 @@ export interface Summary {
   /** Present if it failed. */
   error?: string;
 }
-
-/** An error may quote a record, which may take megabytes. */
-const LONGEST_ERROR = 2000;
 
 export function handlerOf({ error }: Pick<Summary, "error">): Handler {
   return error === undefined ? "on_success" : "on_failure";

@@ -1,4 +1,4 @@
-import type { Outcome, StepCounts } from "../contracts/outcome.ts";
+import { LONGEST_ERROR, type Outcome, type StepCounts } from "../contracts/outcome.ts";
 
 // Opening the store takes longer than most runs from a shell. So a run writes its history to a small file of its own,
 // which it keeps locked while it lives, and whoever reads the history moves such files into the store.
@@ -24,8 +24,6 @@ export type RunStart = Pick<RunRecord, "id" | "flow" | "kind" | "startedAt">;
 
 /** Of each flow. */
 export const RUNS_KEPT = 1000;
-/** An error may quote a record, which may take megabytes. */
-const LONGEST_ERROR = 2000;
 /** Listing a thousand files takes a millisecond, so only one run in this many does. */
 const PRUNE_ONE_IN = 32;
 

@@ -1,16 +1,13 @@
 import { existsSync } from "node:fs";
 import { freePort } from "./ports.ts";
 import { hasPostgres, PASSWORD, serverUser } from "./postgres.ts";
+import { testsNeeding } from "./programs.ts";
 
 const program = [...Deno.env.get("PATH").split(":"), "/usr/sbin"].map((folder) => `${folder}/pgbouncer`).find(
   existsSync,
 );
 
-/** A test that needs PgBouncer and PostgreSQL. Without them the test is skipped, except in CI, where it fails. */
-export function pgbouncerTest(name, fn) {
-  const ignore = !(program && hasPostgres) && Deno.env.get("CI") !== "true";
-  Deno.test({ name: ignore ? `${name} (skipped: PgBouncer is not installed)` : name, ignore, fn });
-}
+export const pgbouncerTest = testsNeeding("PgBouncer", program && hasPostgres);
 
 /** `await using pooler = await startPgBouncer(server, { pool_mode: "session" })`. `via` leads a URL through it. */
 export async function startPgBouncer(server, settings = {}) {

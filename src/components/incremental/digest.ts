@@ -5,6 +5,7 @@ import type { Batch } from "../../data/batch.ts";
 import { writeKey } from "../../data/key.ts";
 import { Shape } from "../../data/shape.ts";
 import type { Value } from "../../data/value.ts";
+import { mix } from "../../util/hash.ts";
 
 const scratch = new ByteWriter();
 
@@ -38,15 +39,8 @@ function hashOfScratch(seed: number): number {
   let a = 0x9e3779b9 ^ length, b = 0x7f4a7c15 ^ seed;
   for (let at = 0; at < length; at += 4) {
     const word = view.getInt32(at, true);
-    a = mixed(a ^ word);
-    b = mixed(b + word | 0) ^ a;
+    a = mix(a ^ word);
+    b = mix(b + word | 0) ^ a;
   }
-  return (mixed(a + b | 0) >>> 11) * 2 ** 32 + (b >>> 0);
-}
-
-/** The finalizer of MurmurHash3. */
-function mixed(word: number): number {
-  word = Math.imul(word ^ word >>> 16, 0x85ebca6b);
-  word = Math.imul(word ^ word >>> 13, 0xc2b2ae35);
-  return word ^ word >>> 16;
+  return (mix(a + b | 0) >>> 11) * 2 ** 32 + (b >>> 0);
 }

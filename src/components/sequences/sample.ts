@@ -8,6 +8,7 @@ import type { Batch } from "../../data/batch.ts";
 import { keyOption, type Selection } from "../../expr/selector.ts";
 import { pack } from "../../formats/packed/pack.ts";
 import { SoharaError } from "../../util/errors.ts";
+import { mix } from "../../util/hash.ts";
 import { fieldUseOf } from "../../expr/field_use.ts";
 import { Reservoir } from "./reservoir.ts";
 
@@ -108,11 +109,4 @@ function randomOf(seed?: number): (ordinal: number) => number {
     const high = mix(mix(ordinal ^ key) + key + (ordinal / WORD | 0) | 0), low = mix(high + ordinal | 0);
     return ((high >>> 0) + (low >>> 11) / 2 ** 21) / WORD;
   };
-}
-
-/** The finaliser of MurmurHash3, in which each bit of the word changes about half of the result's. */
-function mix(word: number): number {
-  word = Math.imul(word ^ word >>> 16, 0x85ebca6b);
-  word = Math.imul(word ^ word >>> 13, 0xc2b2ae35);
-  return word ^ word >>> 16;
 }
