@@ -6,7 +6,20 @@ import { ROOT } from "./support/cli.ts";
 const BASE = ["util", "bytes", "kernels", "data", "contracts", "messaging"];
 const BELOW_RUNTIME = [
   ...BASE,
-  ...["expr", "storage", "formats", "sql", "http", "store", "flow", "components", "engine", "stored", "checkpoint"],
+  ...[
+    "expr",
+    "storage",
+    "formats",
+    "sql",
+    "brokers",
+    "http",
+    "store",
+    "flow",
+    "components",
+    "engine",
+    "stored",
+    "checkpoint",
+  ],
 ];
 
 /** What each entry of src/ may import besides itself. */
@@ -16,10 +29,11 @@ const LAYERS = {
   storage: [...BASE, "http"],
   formats: [...BASE, "expr", "storage"],
   sql: BASE,
+  brokers: BASE,
   http: BASE,
   store: BASE,
   flow: [...BASE, "expr", "storage"],
-  components: [...BASE, "expr", "storage", "formats", "sql", "http"],
+  components: [...BASE, "expr", "storage", "formats", "sql", "brokers", "http"],
   engine: [...BASE, "expr"],
   stored: [...BASE, "store", "engine"],
   checkpoint: [...BASE, "store", "engine", "stored"],

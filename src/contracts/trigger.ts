@@ -1,5 +1,6 @@
 import type { Batch } from "../data/batch.ts";
 import type { Clock } from "../util/clock.ts";
+import type { BrokerSubscription } from "./broker.ts";
 import type { LogEntry, LogLevel, StepContext } from "./context.ts";
 import { SoharaError } from "../util/errors.ts";
 import type { Checked, Expression, OptionFields } from "./options.ts";
@@ -234,6 +235,8 @@ export interface TriggerType<F extends OptionFields = OptionFields, Running = un
   /** Rules between options. It throws a `SoharaError` that names the fix. */
   check?(options: Checked<F>, step: Pick<PlanStep, "vars">): void;
   follows?(options: Checked<F>): Subscription;
+  /** A broker that its flow reads for itself. The messages are not copied into the flow's log. */
+  consumes?(options: Checked<F>): BrokerSubscription;
   /** For the events that it submits. With `orderBy` they all go to one node. */
   admits?(options: Checked<F>): Admission;
   resource?(options: Checked<F>, site: Site): Resource;
