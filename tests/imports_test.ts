@@ -3,7 +3,7 @@ import { readdirSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { ROOT } from "./support/cli.ts";
 
-const BASE = ["util", "bytes", "kernels", "data", "contracts", "messaging"];
+const BASE = ["protocol", "util", "bytes", "kernels", "data", "contracts", "messaging"];
 const BELOW_RUNTIME = [
   ...BASE,
   ...[

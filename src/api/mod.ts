@@ -10,6 +10,7 @@
 import type { Json, Page, Paging, Where } from "./common.ts";
 import type { EventStatus, RecentError, TapEvents, Trace, TraceSummary } from "./events.ts";
 import type { FlowGraph, Metrics, Run, Status } from "./flows.ts";
+import type { Called, FunctionStatus } from "./functions.ts";
 import type { Message, Queue, StateEntry, Var } from "./state.ts";
 import type {
   Applied,
@@ -28,6 +29,7 @@ import type { Fired, Trigger, TriggerType, Worker } from "./triggers.ts";
 export type * from "./common.ts";
 export type * from "./events.ts";
 export type * from "./flows.ts";
+export type * from "./functions.ts";
 export type * from "./state.ts";
 export type * from "./stored.ts";
 export type * from "./triggers.ts";
@@ -64,6 +66,9 @@ export interface Routes {
   "GET /admin/workers": { reply: Page<Worker> };
   "POST /admin/workers/:name": { reply: Worker };
   "DELETE /admin/workers/:name": { reply: Worker };
+  "GET /admin/functions": { reply: Page<FunctionStatus> };
+  /** The body is one record, and `timeout` a duration. It answers 404 if nothing offers the function. */
+  "POST /admin/functions/:name/call": { query: { timeout?: string }; body: Json; reply: Called };
 
   /** These four lists are by flow, then by step, then oldest first. The metrics have their sizes. */
   "GET /admin/approvals": { query: Paging & Where & { decider?: string }; reply: Page<Approval> };

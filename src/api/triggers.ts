@@ -1,4 +1,5 @@
 import type { Json, JsonSchema } from "./common.ts";
+import type { WorkerConnection } from "./functions.ts";
 
 export interface Trigger {
   flow: string;
@@ -63,4 +64,7 @@ export interface Worker {
   types: string[];
   /** It can't be turned off. */
   essential: boolean;
+  /** These two are only there for a worker outside the server, which is listed while it has a connection. */
+  connections?: WorkerConnection[];
+  functions?: string[];
 }
