@@ -13,6 +13,7 @@ import type { Value } from "../data/value.ts";
 import type { Clock } from "../util/clock.ts";
 import type { LogLevel, StepContext } from "./context.ts";
 import type { Piece } from "./source.ts";
+import type { Admission } from "./trigger.ts";
 import type { RecordError } from "../util/errors.ts";
 
 /**
@@ -30,14 +31,18 @@ export interface MessageBatch {
   readonly partition: string;
   /** `null` is a tombstone. There may be none, if only the position has moved or messages are `missing`. */
   readonly bodies: readonly (Uint8Array | null)[];
-  /** What to store once these and all earlier messages of the partition are through. */
+  /** What to store once these and all earlier messages of the partition are through. `null` deletes the stored one. */
   readonly position?: Value;
-  /** The broker has removed messages before these that were never read. It says which, as in "offsets 5 to 9 of orders/3". */
+  /**
+   * Messages before these are gone unread, as retention has removed them or the topic was made anew. It is a sentence that
+   * says which and why. The caller makes a dead letter of it, so that nothing is skipped in silence.
+   */
   readonly missing?: string;
   /** Unique within the subscription, and the same on a redelivery wherever the broker allows, such as `orders-3-1041`. */
   idOf(index: number): string;
   /** In milliseconds since the epoch. */
   timeOf(index: number): number;
+  keyOf(index: number): Uint8Array | string | undefined;
   /** One header as text, without decoding the others. `name` is in lower case. */
   headerOf(index: number, name: string): string | undefined;
   detailsOf(index: number): MessageDetails;
@@ -49,7 +54,6 @@ export interface MessageDetails {
   topic: string;
   partition?: number;
   offset?: number;
-  key?: Uint8Array | string;
   headers: Iterable<readonly [name: string, value: Uint8Array | Value]>;
   /** What else this broker knows, such as `exchange`. */
   others?: Record<string, Value | undefined>;
@@ -114,11 +118,20 @@ export interface BrokerConsumer {
    * each partition, in the order of `take`. A failure loses nothing, as the stored position counts.
    */
   acknowledge(batches: readonly Pick<MessageBatch, "partition" | "position">[]): Promise<void>;
-  /** For each assigned partition, how many messages have not been taken, where the broker can tell. */
-  lag(): Promise<Map<string, number>>;
   /** Why it reads nothing at present, although it keeps trying. */
   trouble(): string | undefined;
   /** Leaves the group without a call of `revoked`, and gives back what is not acknowledged. It never rejects or hangs. */
+  close(): Promise<void>;
+}
+
+/** Watches a subscription without joining its group, so it also works for a flow that is paused. It connects on demand. */
+export interface BrokerMonitor {
+  /**
+   * For every partition, how many messages lie behind these positions, or else behind the group's. It is empty where the
+   * broker keeps none. It soon rejects if the broker can't be reached.
+   */
+  lag(positions: Positions): Promise<Map<string, number>>;
+  /** It never rejects or hangs. */
   close(): Promise<void>;
 }
 
@@ -150,6 +163,7 @@ export interface BrokerProducer {
 export interface BrokerAdapter<Reading = never, Writing = never> {
   /** Rejects with a `SoharaError` that names the cause and the fix if it can't connect, and leaves nothing behind. */
   consume(options: Reading, host: ConsumerHost): Promise<BrokerConsumer>;
+  monitor(options: Reading, context: BrokerContext & Pick<ConsumerHost, "group" | "start">): BrokerMonitor;
   /** It connects in its first `send`. `contentType` is that of the bodies. */
   produce(options: Writing, context: BrokerContext & { contentType?: string }): BrokerProducer;
 }
@@ -170,16 +184,17 @@ export interface MessageDecoder {
 }
 
 /** A broker that a trigger's flow reads for itself. Making one loads no client and has no effect. */
-export interface BrokerSubscription {
+export interface BrokerSubscription extends Pick<Admission, "concurrency" | "orderBy"> {
   /** Says what is read, for people. It holds no secret. */
   description: string;
   /** Stored positions hold only while this stays the same. It names the topic and the group, but no address. */
   identity: string;
   sharing: Sharing;
-  /** The subscription adds `group` and `start`. The group is by default named after `flow` and the trigger's id. */
-  consume(
-    host: Omit<ConsumerHost, "group" | "start" | "stopsAtEnd">,
-    site: { flow: string; trigger: string },
-  ): Promise<BrokerConsumer>;
+  /** The field of each record that is declared to equal its message's key. */
+  keyField?: string;
+  /** The subscription adds the trigger's `group` and `start`. */
+  consume(host: Omit<ConsumerHost, "group" | "start" | "stopsAtEnd">): Promise<BrokerConsumer>;
+  monitor(context: BrokerContext): Promise<BrokerMonitor>;
+  /** `context` is that of the trigger's step. */
   decoder(context: StepContext): Promise<MessageDecoder>;
 }
