@@ -236,7 +236,7 @@ export interface TriggerType<F extends OptionFields = OptionFields, Running = un
   check?(options: Checked<F>, step: Pick<PlanStep, "vars">): void;
   follows?(options: Checked<F>): Subscription;
   /** A broker that its flow reads for itself. The messages are not copied into the flow's log. */
-  consumes?(options: Checked<F>): BrokerSubscription;
+  consumes?(options: Checked<F>, site: Site): BrokerSubscription;
   /** For the events that it submits. With `orderBy` they all go to one node. */
   admits?(options: Checked<F>): Admission;
   resource?(options: Checked<F>, site: Site): Resource;
