@@ -59,7 +59,7 @@ export interface Host {
 
 /** All that a step may know of its surroundings. */
 export interface StepContext {
-  plan: Pick<Plan, "name" | "version" | "folder" | "env" | "steps" | "edges" | "checkpoint">;
+  plan: Pick<Plan, "name" | "version" | "folder" | "env" | "steps" | "edges" | "checkpoint" | "isDryRun">;
   step: PlanStep;
   /** The options of the step's type. A trigger's are not known here. */
   declared?: OptionFields;

@@ -4,12 +4,13 @@ import type { LogEntry } from "../contracts/context.ts";
 import { SoharaError, UsageError } from "../util/errors.ts";
 import { displayPath } from "../util/paths.ts";
 import type { Registry } from "../contracts/registry.ts";
+import { WORKER_PATH } from "../protocol/mod.ts";
 import { dataFolderOf } from "../runtime/data.ts";
 import { folderOf, readSettings } from "../runtime/settings.ts";
 import { openStore } from "../store/mod.ts";
 import { listen, parseAddress, parsePublicUrl } from "./admin/listener.ts";
 import { adminApp } from "./admin/mod.ts";
-import { ownToken, publishAddress } from "./admin/discovery.ts";
+import { ownToken, publishAddress, type TokenFile } from "./admin/discovery.ts";
 import { FlowWatch } from "./flow_watch.ts";
 import { Server } from "./mod.ts";
 
@@ -21,6 +22,8 @@ export interface LaunchOptions {
   /** An address, or `off`. */
   admin?: string;
   adminToken?: string;
+  /** What workers connect with. */
+  workerToken?: string;
   /** Where people reach the admin listener, in place of `base_url` in `sohara.yaml`. */
   publicUrl?: string;
   /** A name or a `nats://` URL, in place of the one in `sohara.yaml`. */
@@ -32,10 +35,18 @@ export interface LaunchOptions {
   log(entry: LogEntry): void;
 }
 
+interface Access {
+  url: string;
+  token: string;
+  /** Where the token is kept, unless it was given. */
+  tokenFile?: string;
+}
+
 export interface Launched {
   server: Server;
-  /** `tokenFile` is where the token is kept, unless it was given. */
-  admin?: { url: string; token: string; tokenFile?: string };
+  admin?: Access;
+  /** Where workers connect, which is on the admin listener. */
+  worker?: Access;
   /** Shuts down gracefully. */
   stop(): Promise<void>;
 }
@@ -58,14 +69,20 @@ export async function launch(paths: readonly string[], options: LaunchOptions): 
   const store = opened.adopt(await openStore({ ...adapter, folder }), (store) => store.close());
   const server = await Server.create({ registry, store, folder, workers, listen: { host, port }, clock, log });
   for (const source of sources) await server.deploy(source);
-  let admin: Launched["admin"];
+  let admin: Access | undefined, worker: Access | undefined;
   if (address) {
-    const given = options.adminToken || Deno.env.get("SOHARA_ADMIN_TOKEN"), own = given ? undefined : ownToken(folder);
-    const token = given || own!.token;
-    server.services.telemetry.secrets.add(token);
-    const { url } = opened.adopt(listen(address, adminApp(server, token)), (listener) => listener.close());
-    opened.adopt(publishAddress(folder, { url, token: own?.token }), (published) => published.close());
-    admin = { url, token, tokenFile: own?.file };
+    const forAdmin = tokenOf(options.adminToken || Deno.env.get("SOHARA_ADMIN_TOKEN"), folder, "token");
+    const forWorkers = tokenOf(options.workerToken || Deno.env.get("SOHARA_WORKER_TOKEN"), folder, "worker-token");
+    if (forAdmin.token === forWorkers.token) {
+      throw new UsageError("the worker token is the admin token, which would give workers its rights; choose another");
+    }
+    server.services.telemetry.secrets.add(forAdmin.token, forWorkers.token);
+    const app = adminApp(server, forAdmin.token, forWorkers.token);
+    const { url } = opened.adopt(listen(address, app), (listener) => listener.close());
+    const token = forAdmin.tokenFile && forAdmin.token;
+    opened.adopt(publishAddress(folder, { url, token }), (published) => published.close());
+    admin = { url, ...forAdmin };
+    worker = { url: url.replace(/^http/, "ws") + WORKER_PATH, ...forWorkers };
   }
   server.services.baseUrl = publicUrl ?? baseUrl ?? admin?.url;
   opened.defer(() => server.stop());
@@ -81,5 +98,10 @@ export async function launch(paths: readonly string[], options: LaunchOptions): 
   opened.defer(() => Promise.all([stopper.abort(), following, server.stop()]).then(() => {}));
 
   const running = opened.move();
-  return { server, admin, stop: () => running.disposeAsync() };
+  return { server, admin, worker, stop: () => running.disposeAsync() };
+}
+
+function tokenOf(given: string | undefined, folder: string, name: TokenFile): Omit<Access, "url"> {
+  const own = given ? undefined : ownToken(folder, name);
+  return { token: given || own!.token, tokenFile: own?.file };
 }

@@ -21,6 +21,7 @@ import type { ServedFlow } from "./served_flow.ts";
 import type { Services } from "./services.ts";
 import { TriggerRegistry } from "./triggers/registry.ts";
 import { Workers } from "./triggers/workers.ts";
+import { WorkerHub } from "./workers/hub.ts";
 
 export interface ServerOptions {
   registry: Registry;
@@ -70,7 +71,8 @@ export class Server {
     for (const [name, isOn] of options.workers ?? []) workers.check(name, isOn);
     const triggers = new TriggerRegistry(workers, clock, log), byName = new Map(types.map((type) => [type.type, type]));
     const backpressure = new TopicBackpressure(store, () => server.flows);
-    const services = { store, folder, registry, clock, log, telemetry, triggers, backpressure, types: byName };
+    const hub = new WorkerHub(workers, telemetry);
+    const services = { store, folder, registry, clock, log, telemetry, triggers, hub, backpressure, types: byName };
     const server: Server = new Server(services, options.workers);
     await server.controlPlane.read();
     return server;
@@ -157,6 +159,7 @@ export class Server {
     // If the store is unreachable, there is nothing to wait for.
     await this.#drain(began + DRAINED_BY, () => timeUntil(HALTED_BY)).catch(() => {});
     await Promise.all(Array.from(this.#deployments.values(), (each) => each.close(timeUntil(HALTED_BY))));
+    this.services.hub.close();
     const unbound = new AbortController(), closing = this.services.triggers.close().finally(() => unbound.abort());
     await Promise.all([
       Promise.race([closing, rest(systemClock, timeUntil(UNBOUND_BY), unbound.signal)]),

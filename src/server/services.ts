@@ -6,6 +6,7 @@ import type { TriggerType } from "../contracts/trigger.ts";
 import type { Telemetry } from "./observe/telemetry.ts";
 import type { TopicBackpressure } from "./topic_backpressure.ts";
 import type { TriggerRegistry } from "./triggers/registry.ts";
+import type { WorkerHub } from "./workers/hub.ts";
 
 /** What the flows of one server share. */
 export interface Services {
@@ -18,6 +19,7 @@ export interface Services {
   log(entry: LogEntry): void;
   telemetry: Telemetry;
   triggers: TriggerRegistry;
+  hub: WorkerHub;
   backpressure: TopicBackpressure;
   types: ReadonlyMap<string, TriggerType>;
 }

@@ -11,9 +11,11 @@ export interface ServerAddress {
   token?: string;
 }
 
+export type TokenFile = "token" | "worker-token";
+
 const OWNER_ONLY = { create: true, mode: 0o600 };
 
-function pathIn(folder: string, name: "token" | "notice.json" | "lock" | ".gitignore"): string {
+function pathIn(folder: string, name: TokenFile | "notice.json" | "lock" | ".gitignore"): string {
   return join(folder, "server", name);
 }
 
@@ -22,9 +24,9 @@ function prepare(folder: string): void {
   Deno.writeTextFileSync(pathIn(folder, ".gitignore"), "*\n");
 }
 
-/** The folder's own admin token, which is made the first time and then stays the same. */
-export function ownToken(folder: string): { token: string; file: string } {
-  const file = pathIn(folder, "token");
+/** The folder's own token for the admin API or for workers, which is made the first time and then stays the same. */
+export function ownToken(folder: string, name: TokenFile = "token"): { token: string; file: string } {
+  const file = pathIn(folder, name);
   prepare(folder);
   let token = unlessMissing(() => Deno.readTextFileSync(file).trim());
   if (!token) Deno.writeTextFileSync(file, token = crypto.getRandomValues(new Uint8Array(24)).toHex(), OWNER_ONLY);

@@ -20,12 +20,15 @@ export function requireToken(token: string): MiddlewareHandler {
  */
 export function ownSiteOnly(services: Services): MiddlewareHandler {
   return async (c, next) => {
-    const site = c.req.header("Sec-Fetch-Site"), origin = c.req.header("Origin");
-    const hosts = () => [c.req.url, services.baseUrl].map((url) => url && new URL(url).host);
-    const isOwn = site ? site === "same-origin" : !origin || hosts().includes(URL.parse(origin)?.host ?? "");
-    if (isOwn || c.req.method === "GET" || c.req.method === "HEAD") return await next();
+    if (c.req.method === "GET" || c.req.method === "HEAD" || isFromOwnSite(c, services)) return await next();
     return c.json({ error: "a page of another site may not change anything here" }, 403);
   };
+}
+
+export function isFromOwnSite(c: Context, services: Services): boolean {
+  const site = c.req.header("Sec-Fetch-Site"), origin = c.req.header("Origin");
+  const hosts = () => [c.req.url, services.baseUrl].map((url) => url && new URL(url).host);
+  return site ? site === "same-origin" : !origin || hosts().includes(URL.parse(origin)?.host ?? "");
 }
 
 /** Replies hold users' records, which no cache may keep and no browser may take for a page. */

@@ -5,6 +5,7 @@ import { messageOf, SoharaError } from "../../util/errors.ts";
 import { StoreError } from "../../contracts/store.ts";
 import { Refusal } from "../../contracts/trigger.ts";
 import { pageResponse } from "../../dashboard/mod.ts";
+import { WORKER_PATH } from "../../protocol/mod.ts";
 import type { Server } from "../mod.ts";
 import { NotFound } from "../not_found.ts";
 import { hasToken, ownSiteOnly, privateReplies, requireToken } from "./guards.ts";
@@ -15,11 +16,14 @@ import { storedRoutes } from "./stored.ts";
 import { stateRoutes } from "./state.ts";
 import { triggerRoutes } from "./triggers.ts";
 import { varRoutes } from "./vars.ts";
+import { workerSocket } from "./worker_socket.ts";
 import { workerRoutes } from "./workers.ts";
 
 /** The admin API. Without a token it is open, which is for commands that call it inside their own process. */
-export function adminApp(server: Server, token?: string): Hono {
+export function adminApp(server: Server, token?: string, workerToken?: string): Hono {
   const { services } = server, app = new Hono();
+  // The reply to an upgrade must reach Deno as it was made, so no middleware comes before this.
+  app.get(WORKER_PATH, workerSocket(services, workerToken));
   app.use(privateReplies);
   app.get("/admin/health", (c) => c.json({ status: "ok" }));
   app.use("/approve/*", ownSiteOnly(services));

@@ -3,6 +3,7 @@ import { messageOf, UsageError } from "../../util/errors.ts";
 import type { TriggerType, WorkerContext, WorkerType } from "../../contracts/trigger.ts";
 import type { Worker as WorkerStatus } from "../../api/mod.ts";
 import { notFound } from "../not_found.ts";
+import type { WorkerConnection } from "../workers/connection.ts";
 
 interface Worker {
   type: WorkerType;
@@ -12,10 +13,14 @@ interface Worker {
   started?: { running: unknown };
 }
 
-/** Starts and stops the workers. The trigger registry makes every change, one at a time. */
+/**
+ * The registry of workers. It starts and stops the built-in ones, for which the trigger registry makes every change, one
+ * at a time. Outside ones are here for as long as they are connected.
+ */
 export class Workers {
   onDeath?: (name: string) => void;
   readonly #workers = new Map<string, Worker>();
+  readonly #connections = new Set<WorkerConnection>();
 
   constructor(
     types: readonly TriggerType[],
@@ -25,6 +30,13 @@ export class Workers {
     for (const { type, worker } of types) {
       this.#workers.getOrInsert(worker.name, { type: worker, types: [], isOn: true }).types.push(type);
     }
+  }
+
+  connect(connection: WorkerConnection): void {
+    const { name, signal } = connection;
+    if (this.#workers.has(name)) throw new UsageError(`"${name}" is the name of a built-in worker; choose another`);
+    this.#connections.add(connection);
+    signal.addEventListener("abort", () => this.#connections.delete(connection));
   }
 
   isOn(name: string): boolean {
@@ -70,12 +82,26 @@ export class Workers {
   }
 
   list(): WorkerStatus[] {
-    return Array.from(this.#workers, ([name, { type: { summary, isEssential = false }, types, isOn, started }]) => {
-      return { name, summary, state: !isOn ? "off" : started ? "running" : "idle", types, essential: isEssential };
+    const builtIn = Array.from(this.#workers, ([name, { type, types, isOn, started }]): WorkerStatus => {
+      const state = !isOn ? "off" : started ? "running" : "idle";
+      return { name, summary: type.summary, state, types, essential: type.isEssential ?? false };
     });
+    const outside = Array.from(Map.groupBy(this.#connections, ({ name }) => name), ([name, all]): WorkerStatus => ({
+      name,
+      summary: "A process outside the server.",
+      state: "running",
+      types: [],
+      essential: true,
+      connections: all.map((connection) => connection.status()),
+      functions: [...new Set(all.flatMap(({ functions }) => [...functions]))].sort(),
+    }));
+    return [...builtIn, ...outside];
   }
 
   #named(name: string): Worker {
+    if (!this.#workers.has(name) && this.#connections.values().some((connection) => connection.name === name)) {
+      throw new UsageError(`the ${name} worker is a process outside the server; start or stop it there`);
+    }
     return this.#workers.get(name) ?? notFound("the server", "worker", name, this.#workers.keys());
   }
 }
