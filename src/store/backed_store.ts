@@ -12,13 +12,13 @@ import {
   type Store,
   StoreUnavailableError,
 } from "../contracts/store.ts";
-import type { Backend, Change, CommitResult, Rows } from "./backend.ts";
-import { Broadcast } from "./broadcast.ts";
-import { entryId, entryRow, listEntries, toEntry } from "./entries.ts";
+import type { Backend, Change, CommitResult, Reads } from "./backend.ts";
+import { entryId, entryRow, rangeOf, toEntry } from "./entries.ts";
 import { framedSize } from "./frames.ts";
 import { checkWhole, encodeKey } from "./keys.ts";
 import { leaseKey, Leases } from "./leases.ts";
-import { readBounds, readLog } from "./logs.ts";
+import { LogBroadcast } from "./log_broadcast.ts";
+import { ServerBroadcast } from "./server_broadcast.ts";
 import { Batcher } from "./batcher.ts";
 import { LogWaiters } from "./waiters.ts";
 
@@ -27,33 +27,22 @@ const GROUP_BYTES = 600_000;
 /** Deno KV takes 1,000 rows in one write, however small they are. */
 const LEAST_ROW_WEIGHT = GROUP_BYTES / 900;
 
-type Reader = (rows: Rows) => Promise<unknown>;
-
 /** The whole `Store` contract, on any backend. */
 export class BackedStore implements Store {
   readonly #backend: Backend;
   readonly #commits: Batcher<Change, CommitResult>;
-  readonly #reads: Batcher<Reader, Promise<unknown>>;
+  readonly #reading = new Set<Promise<unknown>>();
   readonly #waiters: LogWaiters;
   readonly #leases: Leases;
-  readonly #broadcast = new Broadcast(this);
+  readonly #broadcast: LogBroadcast | ServerBroadcast;
   #closing: Promise<void> | undefined;
   #isClosed = false;
 
   constructor(backend: Backend) {
     this.#backend = backend;
     this.#commits = new Batcher((group) => backend.commit(group), GROUP_BYTES);
-    this.#reads = new Batcher((readers) =>
-      backend.read(async (rows) => {
-        const results = readers.map((reader) => reader(rows));
-        await Promise.allSettled(results);
-        return results;
-      })
-    );
-    this.#waiters = new LogWaiters(
-      backend,
-      (logs) => this.#read(async (rows) => (await readBounds(rows, logs)).map(({ end }) => end)),
-    );
+    this.#waiters = new LogWaiters(backend, (logs) => this.#read((reads) => reads.bounds(logs)));
+    this.#broadcast = backend.pubSub ? new ServerBroadcast(backend.pubSub) : new LogBroadcast(this);
     this.#leases = new Leases(this, backend);
   }
 
@@ -62,14 +51,17 @@ export class BackedStore implements Store {
   }
 
   getMany(keys: readonly Key[]): Promise<(Entry | undefined)[]> {
-    return this.#read(async (rows) => {
+    return this.#read(async (reads) => {
       const ids = keys.map(entryId);
-      return (await rows.get(ids)).map((row, i) => row && toEntry(ids[i], row));
+      return (await reads.get(ids)).map((row, i) => row && toEntry(ids[i], row));
     });
   }
 
   list(prefix: Key, options: ListOptions = {}): Promise<Entry[]> {
-    return this.#read((rows) => listEntries(rows, prefix, options));
+    return this.#read(async (reads) => {
+      const range = rangeOf(prefix, options);
+      return range ? (await reads.scan(range)).map(([id, row]) => toEntry(id, row)) : [];
+    });
   }
 
   async commit(changes: Changeset): Promise<Committed> {
@@ -90,11 +82,11 @@ export class BackedStore implements Store {
   }
 
   read(log: Key, offset: number, limit = 1000): Promise<LogPage> {
-    return this.#read((rows) => readLog(rows, encodeKey(log), offset, limit));
+    return this.#read((reads) => reads.page(encodeKey(log), offset, limit));
   }
 
   bounds(log: Key): Promise<LogBounds> {
-    return this.#read(async (rows) => (await readBounds(rows, [encodeKey(log)]))[0]);
+    return this.#read(async (reads) => (await reads.bounds([encodeKey(log)]))[0]);
   }
 
   async wait(log: Key, offset: number, signal: AbortSignal): Promise<void> {
@@ -111,12 +103,14 @@ export class BackedStore implements Store {
     return this.#leases.holders(prefix);
   }
 
-  publish(channel: string, messages: readonly Uint8Array[]): Promise<void> {
-    return this.#broadcast.publish(channel, messages);
+  async publish(channel: string, messages: readonly Uint8Array[]): Promise<void> {
+    this.#assertOpen();
+    await this.#broadcast.publish(channel, messages);
   }
 
-  subscribe(channel: string, listener: (messages: Uint8Array[]) => void, signal: AbortSignal): Promise<void> {
-    return this.#broadcast.subscribe(channel, listener, signal);
+  async subscribe(channel: string, listener: (messages: Uint8Array[]) => void, signal: AbortSignal): Promise<void> {
+    this.#assertOpen();
+    await this.#broadcast.subscribe(channel, listener, signal);
   }
 
   close(): Promise<void> {
@@ -126,15 +120,20 @@ export class BackedStore implements Store {
   async #close(): Promise<void> {
     await this.#leases.releaseAll();
     this.#isClosed = true;
-    this.#broadcast.stop();
     this.#waiters.failAll(closedError());
-    await Promise.all([this.#commits.idle(), this.#reads.idle()]);
+    await Promise.allSettled([this.#broadcast.close(), this.#commits.idle(), ...this.#reading]);
     await this.#backend.close();
   }
 
-  async #read<T>(reader: (rows: Rows) => Promise<T>): Promise<T> {
+  async #read<T>(reader: (reads: Reads) => Promise<T>): Promise<T> {
     this.#assertOpen();
-    return await this.#reads.add(reader) as T;
+    const result = reader(this.#backend.reads);
+    this.#reading.add(result);
+    try {
+      return await result;
+    } finally {
+      this.#reading.delete(result);
+    }
   }
 
   #assertOpen(): void {

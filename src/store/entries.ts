@@ -1,7 +1,7 @@
 import { viewOf } from "../bytes/bytes.ts";
 import { fromBytes, toBytes } from "../data/codec.ts";
 import type { Entry, Key, ListOptions } from "../contracts/store.ts";
-import type { Rows } from "./backend.ts";
+import type { Range } from "./backend.ts";
 import { decodeKey, encodeKey, isReversible, justAfter, pastAll, Space } from "./keys.ts";
 
 // An entry's row is its version, the length of its spelled-out key (0 if the id gives it), that key, and the value.
@@ -40,7 +40,8 @@ export function toEntry(id: string, row: Uint8Array): Entry {
   return { key, value: row.subarray(valueAt), version: versionOf(row)! };
 }
 
-export async function listEntries(rows: Rows, prefix: Key, options: ListOptions): Promise<Entry[]> {
+/** The rows that a listing covers, unless there can be none. */
+export function rangeOf(prefix: Key, options: ListOptions): Range | undefined {
   const { limit = 1000, after, reverse = false } = options;
   let from = justAfter(entryId(prefix));
   let to = pastAll(entryId(prefix));
@@ -49,10 +50,5 @@ export async function listEntries(rows: Rows, prefix: Key, options: ListOptions)
     if (reverse && id < to) to = id;
     if (!reverse && id >= from) from = justAfter(id);
   }
-  const entries: Entry[] = [];
-  if (limit < 1 || from >= to) return entries;
-  for await (const [id, row] of rows.scan(from, to, reverse)) {
-    if (entries.push(toEntry(id, row)) >= limit) break;
-  }
-  return entries;
+  return limit >= 1 && from < to ? { from, to, limit, reverse } : undefined;
 }

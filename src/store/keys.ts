@@ -30,6 +30,11 @@ export function encodeKey(key: Key): string {
   return id;
 }
 
+/** A key in the characters that any server takes in a name. */
+export function nameOfKey(key: Key): string {
+  return new TextEncoder().encode(encodeKey(key)).toBase64({ alphabet: "base64url", omitPadding: true });
+}
+
 /** Whether `decodeKey` can give the key back. If not, its row has to spell it out. */
 export function isReversible(id: string): boolean {
   return !id.includes(CUT);

@@ -9,7 +9,8 @@ import { sortable, Space } from "./keys.ts";
 
 /** Fits one Deno KV value. */
 const SEGMENT_BYTES = 50_000;
-const PAGE_BYTES = 4 * 2 ** 20;
+/** A page ends with the segment that takes it to this size. */
+export const PAGE_BYTES = 4 * 2 ** 20;
 
 export function boundsId(log: string): string {
   return Space.bounds + log;
@@ -31,13 +32,28 @@ export async function readLog(rows: Rows, log: string, from: number, limit: numb
   if (count < 1) return { offset, entries };
   let size = 0;
   for await (const [id, segment] of rows.scan(segmentId(log, offset + 1), segmentId(log, end + 1))) {
-    const packed = unpackFrames(segment);
-    const first = parseInt(id.slice(id.lastIndexOf("@") + 1), 16) - packed.length;
-    for (let i = Math.max(offset - first, 0); i < packed.length && entries.length < count; i++) entries.push(packed[i]);
+    takeEntries(segment, parseInt(id.slice(id.lastIndexOf("@") + 1), 16), { offset, entries }, count);
     size += segment.length;
     if (entries.length >= count || size >= PAGE_BYTES) break;
   }
   return { offset, entries };
+}
+
+/** Adds to the page those entries of a segment that belong on it. `end` is the offset after the segment's last. */
+export function takeEntries(segment: Uint8Array, end: number, { offset, entries }: LogPage, limit: number): void {
+  const packed = unpackFrames(segment), first = end - packed.length;
+  for (let i = Math.max(offset - first, 0); i < packed.length && entries.length < limit; i++) entries.push(packed[i]);
+}
+
+/** Packs the entries from `first` on. Each segment comes with the index after its last entry. */
+export function* segmentsOf(entries: readonly Uint8Array[], first = 0): Generator<[end: number, segment: Uint8Array]> {
+  while (first < entries.length) {
+    let next = first + 1;
+    let size = framedSize(entries[first]);
+    while (next < entries.length && (size += framedSize(entries[next])) <= SEGMENT_BYTES) next++;
+    yield [next, packFrames(entries.slice(first, next))];
+    first = next;
+  }
 }
 
 /** What one group of commits does to one log. */
@@ -73,19 +89,10 @@ export class LogEdit {
       const spent = rows.scan(segmentId(this.#log, this.#stored.start + 1), segmentId(this.#log, this.#start + 1));
       for await (const [id] of spent) writes.set(id, null);
     } else if (this.#appended.length === 0) return;
-    this.#addSegments(writes);
-    writes.set(boundsId(this.#log), toBytes({ start: this.#start, end: this.#end }));
-  }
-
-  #addSegments(writes: RowWrites): void {
-    const entries = this.#appended;
-    for (let first = Math.max(this.#start - this.#stored.end, 0); first < entries.length;) {
-      let next = first + 1;
-      let size = framedSize(entries[first]);
-      while (next < entries.length && (size += framedSize(entries[next])) <= SEGMENT_BYTES) next++;
-      writes.set(segmentId(this.#log, this.#stored.end + next), packFrames(entries.slice(first, next)));
-      first = next;
+    for (const [end, segment] of segmentsOf(this.#appended, Math.max(this.#start - this.#stored.end, 0))) {
+      writes.set(segmentId(this.#log, this.#stored.end + end), segment);
     }
+    writes.set(boundsId(this.#log), toBytes({ start: this.#start, end: this.#end }));
   }
 }
 

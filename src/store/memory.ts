@@ -2,6 +2,7 @@ import type { Store } from "../contracts/store.ts";
 import { BackedStore } from "./backed_store.ts";
 import { planCommit } from "./commit.ts";
 import { MemoryTable } from "./memory_table.ts";
+import { TableReads } from "./table_reads.ts";
 import { Mutex } from "../util/mutex.ts";
 
 /** A store that lasts as long as its handle. */
@@ -10,7 +11,7 @@ export function openMemoryStore(): Store {
   const mutex = new Mutex();
   const sessions = new Set<string>();
   return new BackedStore({
-    read: (reader) => mutex.run(() => reader(table)),
+    reads: new TableReads((reader) => mutex.run(() => reader(table))),
     commit: (group) =>
       mutex.run(async () => {
         const { results, writes } = await planCommit(table, group);

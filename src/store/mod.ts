@@ -3,13 +3,14 @@ import type { OptionFields } from "../contracts/options.ts";
 import type { Store } from "../contracts/store.ts";
 import { didYouMean } from "../util/suggest.ts";
 import { type NatsOptions, natsOptions } from "./nats/options.ts";
+import { type RedisOptions, redisOptions } from "./redis/options.ts";
 
 export interface StoreConfig {
   /** The adapter. Defaults to `kv`. */
   name?: string;
   /** The adapter's options, already checked against `adapterOptions(name)`. */
   config?: Record<string, unknown>;
-  /** The data folder, where `kv` keeps its files. */
+  /** The data folder, where `kv` keeps its files, and `redis` notes that its store exists. */
   folder?: string;
 }
 
@@ -33,12 +34,23 @@ const adapters: Record<string, Adapter> = {
     open: async ({ config }) =>
       (await import("./nats/mod.ts")).openNatsStore({ servers: [], ...config as Partial<NatsOptions> }),
   },
+  redis: {
+    options: redisOptions,
+    open: async ({ config, folder }) =>
+      (await import("./redis/mod.ts")).openRedisStore({ url: "", ...config as Partial<RedisOptions> }, folder),
+  },
 };
 
 export const adapterNames: readonly string[] = Object.keys(adapters);
 
 export function adapterOptions(name: string): OptionFields {
   return adapterNamed(name).options;
+}
+
+/** The adapter that a URL stands for, if the text is one. */
+export function adapterAt(url: string): StoreConfig | undefined {
+  if (/^(nats|tls):\/\//.test(url)) return { name: "nats", config: { servers: url.split(",") } };
+  if (/^rediss?:\/\//.test(url)) return { name: "redis", config: { url } };
 }
 
 /** Opens a store, and creates it if there is none. Open one handle for each store in a process, and share it. */

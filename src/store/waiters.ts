@@ -1,5 +1,5 @@
-import { StoreUnavailableError } from "../contracts/store.ts";
-import type { Backend } from "./backend.ts";
+import { type LogBounds, StoreUnavailableError } from "../contracts/store.ts";
+import type { Backend, Watcher } from "./backend.ts";
 
 const RETRY_DELAY = 250;
 
@@ -11,16 +11,16 @@ interface Waiter {
 }
 
 /** The callers that wait for logs to grow. Other processes are watched only while there are some. */
-export class LogWaiters {
+export class LogWaiters implements Watcher {
   readonly #backend: Backend;
-  readonly #endsOf: (logs: string[]) => Promise<number[]>;
+  readonly #boundsOf: (logs: string[]) => Promise<LogBounds[]>;
   readonly #waiters = new Set<Waiter>();
   #unwatch: (() => void) | undefined;
   #retry: ReturnType<typeof setTimeout> | undefined;
 
-  constructor(backend: Backend, endsOf: (logs: string[]) => Promise<number[]>) {
+  constructor(backend: Backend, boundsOf: (logs: string[]) => Promise<LogBounds[]>) {
     this.#backend = backend;
-    this.#endsOf = endsOf;
+    this.#boundsOf = boundsOf;
   }
 
   async wait(log: string, offset: number, signal: AbortSignal): Promise<void> {
@@ -30,7 +30,8 @@ export class LogWaiters {
     const abort = () => reject(signal.reason);
     signal.addEventListener("abort", abort);
     this.#waiters.add(waiter);
-    this.#unwatch ??= this.#backend.watch(() => this.#pollAll());
+    this.#unwatch ??= this.#backend.watch(this);
+    this.#backend.follow?.(log);
     this.#poll([log]);
     try {
       await promise;
@@ -49,17 +50,17 @@ export class LogWaiters {
     for (const waiter of this.#waiters) waiter.reject(error);
   }
 
-  #pollAll(): void {
+  changed(): void {
     this.#poll([...new Set([...this.#waiters].map(({ log }) => log))]);
   }
 
   async #poll(logs: string[]): Promise<void> {
     try {
-      (await this.#endsOf(logs)).forEach((end, i) => this.grew(logs[i], end));
+      (await this.#boundsOf(logs)).forEach(({ end }, i) => this.grew(logs[i], end));
     } catch (error) {
       if (!(error instanceof StoreUnavailableError)) return this.failAll(error);
       clearTimeout(this.#retry);
-      if (this.#waiters.size > 0) this.#retry = setTimeout(() => this.#pollAll(), RETRY_DELAY);
+      if (this.#waiters.size > 0) this.#retry = setTimeout(() => this.changed(), RETRY_DELAY);
     }
   }
 

@@ -247,6 +247,16 @@ export const contract = {
     assert.deepEqual(heard, ["a", "b", "c"]);
   },
 
+  async "a broadcast may be large or empty, and its channel may have any name"(store, other) {
+    const channel = "a.* >\r\n中".repeat(100), sent = [noise(2_500_000), bytes(""), bytes("last")];
+    const [heard, done] = [[], Promise.withResolvers()];
+    await store.subscribe(channel, (messages) => heard.push(...messages) >= sent.length && done.resolve(), never);
+    await other.publish(channel + "x", [bytes("not for us")]);
+    await Promise.all(sent.map((message) => other.publish(channel, [message])));
+    await done.promise;
+    sent.forEach((message, i) => assertSameBytes(heard[i], message));
+  },
+
   async "closing finishes commits, ends leases and waits, and refuses more"(store) {
     const lease = await store.acquire(["flow"]);
     const waiting = assert.rejects(store.wait(["quiet"], 0, never), StoreUnavailableError);

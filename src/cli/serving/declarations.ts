@@ -12,7 +12,7 @@ import {
 
 const ADAPTER = param.text(
   "NAME",
-  "The store's back end in place of that in sohara.yaml: kv, memory, or a nats:// URL",
+  "The store's back end in place of that in sohara.yaml: kv, memory, or a nats:// or redis:// URL",
 );
 const THROUGH_SERVER = "It goes through the server that has the data folder or, if none runs, straight to the store.";
 

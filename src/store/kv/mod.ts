@@ -1,9 +1,10 @@
 import { type Store, StoreError } from "../../contracts/store.ts";
 import { BackedStore } from "../backed_store.ts";
-import type { Backend, Change, CommitResult, Rows, Session } from "../backend.ts";
+import type { Backend, Change, CommitResult, Rows, Session, Watcher } from "../backend.ts";
 import { planCommit } from "../commit.ts";
 import { versionOf } from "../entries.ts";
 import { Space } from "../keys.ts";
+import { TableReads } from "../table_reads.ts";
 import { CellStore } from "./cell_store.ts";
 import { damaged, explain, FILES, inspect, markInitialized, prepare } from "./folder.ts";
 import { JOURNAL_STATE, recoverJournal } from "./journal.ts";
@@ -53,6 +54,7 @@ async function openCells(folder: string): Promise<CellStore> {
 }
 
 class KvBackend implements Backend {
+  readonly reads = new TableReads((reader) => this.#read(reader));
   readonly #folder: string;
   readonly #lock: FolderLock;
   readonly #cells: CellStore;
@@ -69,7 +71,7 @@ class KvBackend implements Backend {
     this.#table = new KvTable(cells);
   }
 
-  read<T>(reader: (rows: Rows) => Promise<T>): Promise<T> {
+  #read<T>(reader: (rows: Rows) => Promise<T>): Promise<T> {
     return this.#lock.hold(async () => {
       await this.#refresh("read");
       return await reader(this.#table);
@@ -87,12 +89,12 @@ class KvBackend implements Backend {
     });
   }
 
-  watch(onChange: () => void): () => void {
+  watch(watcher: Watcher): () => void {
     let seen: string | undefined;
     const timer = setInterval(async () => {
       // A failure counts as a change, so that the read which follows reports it.
       const now = await this.#fingerprint().catch(() => undefined);
-      if (now === undefined || now !== seen) onChange();
+      if (now === undefined || now !== seen) watcher.changed();
       seen = now;
     }, POLL_INTERVAL);
     return () => clearInterval(timer);

@@ -1,6 +1,7 @@
 import { type Store, StoreUnavailableError } from "../../contracts/store.ts";
 import { BackedStore } from "../backed_store.ts";
-import type { Backend, Change, CommitResult, Rows, Session } from "../backend.ts";
+import type { Backend, Change, CommitResult, PubSub, Rows, Session, Watcher } from "../backend.ts";
+import { TableReads } from "../table_reads.ts";
 import { Capacity } from "./capacity.ts";
 import { Replicator } from "./replicator.ts";
 import { encodeGroup, encodeMessage } from "./messages.ts";
@@ -12,6 +13,7 @@ import { Streams } from "./streams.ts";
 // JetStream has no transaction over several keys, but it does put one stream's messages in one order. So a commit is
 // a message in the journal stream, checks and all. Every node applies the journal to a copy of the store and comes to
 // the same results; the writer learns its own from its copy. A read first asks how far the journal goes.
+// What no commit has to check stays out of the journal: sessions are in a stream of their own, and broadcasts in none.
 
 /** A message can be missed unnoticed if none follows it. */
 const POLL_INTERVAL = 1000;
@@ -25,7 +27,7 @@ export async function openNatsStore(options: NatsOptions): Promise<Store> {
   for (const deadline = Date.now() + (streams.mayBeCluster ? ELECTION_TIME : 0);;) {
     try {
       await streams.setUp(options);
-      await backend.read(() => Promise.resolve());
+      await backend.reads.get([]);
       return new BackedStore(backend);
     } catch (error) {
       if (!(error instanceof StoreUnavailableError) || Date.now() >= deadline) {
@@ -38,6 +40,8 @@ export async function openNatsStore(options: NatsOptions): Promise<Store> {
 }
 
 class NatsBackend implements Backend {
+  readonly reads = new TableReads((reader) => this.#read(reader));
+  readonly pubSub: PubSub;
   readonly #streams: Streams;
   readonly #replicator: Replicator;
   readonly #capacity: Capacity;
@@ -45,18 +49,19 @@ class NatsBackend implements Backend {
   #serial = 0;
   /** This writer's latest message to have been applied. */
   #own: Applied | undefined;
-  #onChange: (() => void) | undefined;
+  #watcher: Watcher | undefined;
 
   constructor(streams: Streams) {
     this.#streams = streams;
+    this.pubSub = streams.pubSub();
     this.#replicator = new Replicator(streams, this.#writer, (applied) => {
-      if (applied.header.writer !== this.#writer) this.#onChange?.();
+      if (applied.header.writer !== this.#writer) this.#watcher?.changed();
       else if (applied.header.serial === this.#serial) this.#own = applied;
     });
     this.#capacity = new Capacity(streams, this.#replicator);
   }
 
-  async read<T>(reader: (rows: Rows) => Promise<T>): Promise<T> {
+  async #read<T>(reader: (rows: Rows) => Promise<T>): Promise<T> {
     return await this.#replicator.after((await this.#streams.range("journal")).last, reader);
   }
 
@@ -82,12 +87,12 @@ class NatsBackend implements Backend {
     throw this.#streams.unavailable("this node fell too far behind to learn what became of its commit");
   }
 
-  watch(onChange: () => void): () => void {
-    this.#onChange = onChange;
-    const timer = setInterval(onChange, POLL_INTERVAL);
+  watch(watcher: Watcher): () => void {
+    this.#watcher = watcher;
+    const timer = setInterval(() => watcher.changed(), POLL_INTERVAL);
     return () => {
       clearInterval(timer);
-      this.#onChange = undefined;
+      this.#watcher = undefined;
     };
   }
 

@@ -1,38 +1,18 @@
 import type { Session } from "../backend.ts";
+import { openRenewedSession } from "../renewed_session.ts";
 import type { Streams } from "./streams.ts";
 
 // A session is a subject whose last message JetStream expires unless it is renewed, so no two clocks have to agree.
 
-const RENEWALS_PER_TIMEOUT = 5;
 const ALIVE = Uint8Array.of(1), ENDED = new Uint8Array();
 
 /** `publish` sends a message of the session's to `presence`. */
-export async function openSession(
+export function openSession(
   streams: Streams,
   id: string,
   publish: (bytes: Uint8Array) => Promise<unknown>,
 ): Promise<Session> {
-  const expiry = new AbortController();
-  let validUntil = 0;
-  const renew = async () => {
-    const sentAt = performance.now();
-    await publish(ALIVE);
-    validUntil = Math.max(validUntil, sentAt + streams.sessionTimeout);
-  };
-  await renew();
-  const timer = setInterval(() => {
-    if (performance.now() < validUntil) return void renew().catch(() => {});
-    clearInterval(timer);
-    expiry.abort();
-  }, streams.sessionTimeout / RENEWALS_PER_TIMEOUT);
-  return {
-    id,
-    expired: expiry.signal,
-    async end() {
-      clearInterval(timer);
-      await publish(ENDED).catch(() => {});
-    },
-  };
+  return openRenewedSession(id, streams.sessionTimeout, (isAlive) => publish(isAlive ? ALIVE : ENDED));
 }
 
 /** A session that only one node at a time can have. It fails if another has it, or takes it first. */

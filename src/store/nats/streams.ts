@@ -10,6 +10,7 @@ import {
 import { millis, type NatsConnection } from "@nats-io/transport-node";
 import { SoharaError } from "../../util/errors.ts";
 import { StoreDamagedError, StoreUnavailableError } from "../../contracts/store.ts";
+import type { PubSub } from "../backend.ts";
 import { connectTo } from "./connect.ts";
 import { causeOf, isAlreadyRemoved, isOutOfRoom, StoreFullError, TIMEOUT } from "./errors.ts";
 import type { NatsOptions } from "./options.ts";
@@ -73,13 +74,13 @@ export class Streams {
     return `${this.#name}_${kind}`;
   }
 
-  subject(kind: StreamKind | "live", topic: string): string {
+  subject(kind: StreamKind | "live" | "broadcast", topic: string): string {
     return `${this.#name}.${kind}.${topic}`;
   }
 
   /** Cuts bytes into pieces that each fit a message. */
   split(bytes: Uint8Array): Uint8Array[] {
-    const size = Math.min(this.#connection.info?.max_payload ?? MAX_PAYLOAD, MAX_PAYLOAD) - HEADER_ROOM;
+    const size = this.#maxBytes;
     return Array.from({ length: Math.ceil(bytes.length / size) }, (_, i) => bytes.subarray(i * size, (i + 1) * size));
   }
 
@@ -149,6 +150,28 @@ export class Streams {
     });
   }
 
+  /** Plain subjects, which no stream holds. */
+  pubSub(): PubSub {
+    const connection = this.#connection;
+    return {
+      maxBytes: this.#maxBytes,
+      send: (topic, packet) =>
+        this.#call(() => {
+          connection.publish(this.subject("broadcast", topic), packet);
+          return connection.flush();
+        }),
+      listen: (topic, listener) =>
+        this.#call(async () => {
+          const subscription = connection.subscribe(this.subject("broadcast", topic), {
+            callback: (error, { data }) => void (error || listener(data)),
+          });
+          const stop = () => subscription.unsubscribe();
+          await connection.flush().catch((error) => (stop(), Promise.reject(error)));
+          return stop;
+        }),
+    };
+  }
+
   close(): Promise<void> {
     return this.#connection.close();
   }
@@ -167,6 +190,10 @@ export class Streams {
     return new StoreDamagedError(
       `${this.label} is damaged: ${cause}. Restore its streams from a backup, or start afresh under another \`name\``,
     );
+  }
+
+  get #maxBytes(): number {
+    return Math.min(this.#connection.info?.max_payload ?? MAX_PAYLOAD, MAX_PAYLOAD) - HEADER_ROOM;
   }
 
   #info(kind: StreamKind): Promise<StreamInfo> {

@@ -25,7 +25,8 @@ interface Subscription {
   listener(messages: Uint8Array[]): void;
 }
 
-export class Broadcast {
+/** Broadcast for a backend that has no server to pass messages on. */
+export class LogBroadcast {
   readonly #store: Store;
   readonly #subscriptions = new Set<Subscription>();
   #following: AbortController | undefined;
@@ -49,12 +50,12 @@ export class Broadcast {
     this.#subscriptions.add(subscription);
     signal.addEventListener("abort", () => {
       this.#subscriptions.delete(subscription);
-      if (this.#subscriptions.size === 0) this.stop();
+      if (this.#subscriptions.size === 0) this.close();
     });
     if (!this.#following) this.#follow(end, (this.#following = new AbortController()).signal);
   }
 
-  stop(): void {
+  close(): void {
     this.#following?.abort();
     this.#following = undefined;
   }
