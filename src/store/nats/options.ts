@@ -1,5 +1,6 @@
 import { SoharaError } from "../../util/errors.ts";
 import { type Checked, opt } from "../../contracts/options.ts";
+import { loginOptions } from "../../nats/options.ts";
 
 export const natsOptions = {
   servers: opt.list(opt.text(), "Addresses such as `nats://host:4222`. The rest of a cluster is found through them."),
@@ -12,10 +13,7 @@ export const natsOptions = {
   lease: opt.duration("How long a silent node keeps its work. A new store gets 5s.").refine(checkLease).optional(),
   max_bytes: opt.size("The most that the store's streams take on each server. By default only NATS limits them.")
     .refine(checkMaxBytes).optional(),
-  user: opt.text("A user name, with `password`.").optional(),
-  password: opt.text("The user's password.").optional(),
-  token: opt.text("An authentication token.").optional(),
-  credentials: opt.path("A `.creds` file with a user's JWT and seed.").optional(),
+  ...loginOptions,
   tls: opt.either([
     opt.flag(),
     opt.object({
