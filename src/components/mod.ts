@@ -1,5 +1,6 @@
 import type { LazyStepType, LazyTriggerType } from "../contracts/registry.ts";
 import { steps as basic } from "./basic/mod.ts";
+import { steps as brokers, triggers as brokerTriggers } from "./brokers/mod.ts";
 import { triggers as capture } from "./capture/mod.ts";
 import { steps as control } from "./control/mod.ts";
 import { steps as databases } from "./databases/mod.ts";
@@ -34,6 +35,7 @@ export const builtInSteps: LazyStepType[] = [
   ...scripts,
   ...web,
   ...messaging,
+  ...brokers,
   ...webhooks,
   ...streams,
 ];
@@ -43,6 +45,7 @@ export const builtInTriggers: LazyTriggerType[] = [
   ...streamTriggers,
   ...schedules,
   ...messagingTriggers,
+  ...brokerTriggers,
   ...capture,
   ...fileTriggers,
   ...observability,

@@ -12,6 +12,7 @@ import type { Provenance } from "../data/lineage.ts";
 import type { Value } from "../data/value.ts";
 import type { Clock } from "../util/clock.ts";
 import type { LogLevel, StepContext } from "./context.ts";
+import type { Envelope } from "./envelope.ts";
 import type { Piece } from "./source.ts";
 import type { Admission } from "./trigger.ts";
 import type { RecordError } from "../util/errors.ts";
@@ -27,7 +28,10 @@ export type Positions = ReadonlyMap<string, Value>;
 
 /** Neighbouring messages of one partition, in order. All but the bodies is decoded on demand, and stays valid for good. */
 export interface MessageBatch {
-  /** Unique within the subscription, such as `orders/3`. Where members share `messages`, each has a partition of its own. */
+  /**
+   * Unique within the subscription. Where members share `partitions` it ends in its number from 0, as `orders/3` does.
+   * Where they share `messages`, each has a partition of its own.
+   */
   readonly partition: string;
   /** `null` is a tombstone. There may be none, if only the position has moved or messages are `missing`. */
   readonly bodies: readonly (Uint8Array | null)[];
@@ -38,7 +42,11 @@ export interface MessageBatch {
    * says which and why. The caller makes a dead letter of it, so that nothing is skipped in silence.
    */
   readonly missing?: string;
-  /** Unique within the subscription, and the same on a redelivery wherever the broker allows, such as `orders-3-1041`. */
+  /**
+   * It is no bare number, and in a log it ends in a dash and the offset, as `orders-3-1041` does. It is the same on a
+   * redelivery wherever the broker allows. No other message
+   * of the subscription ever has it, not even in a topic that was made anew, since the ids of outputs derive from it.
+   */
   idOf(index: number): string;
   /** In milliseconds since the epoch. */
   timeOf(index: number): number;
@@ -115,7 +123,8 @@ export interface BrokerConsumer {
   take(limit: number): MessageBatch[];
   /**
    * The messages up to these batches' ends are committed, so the broker may forget them. It is given the last batch of
-   * each partition, in the order of `take`. A failure loses nothing, as the stored position counts.
+   * each partition, in the order of `take`. It rejects if the broker can't be told, which loses nothing, as the stored
+   * position counts. A run that crashed before this call makes it on a new consumer, once `wait` has resolved.
    */
   acknowledge(batches: readonly Pick<MessageBatch, "partition" | "position">[]): Promise<void>;
   /** Why it reads nothing at present, although it keeps trying. */
@@ -179,6 +188,8 @@ export interface BrokerTls {
 export interface MessageDecoder {
   /** The messages from `start` up to `end`. One that can't be read is a reject, and so is what is `missing` before the first. */
   decode(batch: MessageBatch, start?: number, end?: number): Promise<Piece>;
+  /** Reads the message of a dead letter that has `raw` again, as the trigger's options may have been mended. */
+  decodeAgain(letter: Pick<Envelope, "raw" | "provenance">): Promise<Piece>;
   /** What the records of a message have in their provenance. */
   eventOf(batch: MessageBatch, index: number): Pick<Provenance, "position" | "timestamp" | "hops" | "trace">;
 }
@@ -190,6 +201,8 @@ export interface BrokerSubscription extends Pick<Admission, "concurrency" | "ord
   /** Stored positions hold only while this stays the same. It names the topic and the group, but no address. */
   identity: string;
   sharing: Sharing;
+  /** Equal keys lie in one partition only within a topic. */
+  topicCount: number;
   /** The field of each record that is declared to equal its message's key. */
   keyField?: string;
   /** The subscription adds the trigger's `group` and `start`. */

@@ -74,6 +74,11 @@ export function isEndlessSource({ kind, trigger, options }: PlanStep): boolean {
   return kind === "source" && !trigger && !!(options.poll_interval || options.follow);
 }
 
+/** Whether `--limit` follows this source. That is for a look, so the source must not take the messages that it cuts off. */
+export function isCutByLimitFlag({ steps }: Pick<Plan, "steps">, source: PlanStep): boolean {
+  return steps.some(({ id }) => id === `${source.id}/(limit)`);
+}
+
 export function hasHandlers({ steps }: Pick<Plan, "steps">): boolean {
   return steps.some(({ handler }) => handler);
 }

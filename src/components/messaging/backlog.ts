@@ -1,4 +1,5 @@
 import type { StepContext } from "../../contracts/context.ts";
+import { isCutByLimitFlag } from "../../contracts/plan.ts";
 import { SoharaError } from "../../util/errors.ts";
 import { StoredEvent } from "../../messaging/event.ts";
 import type { Piece, Source, SourceRun } from "../../contracts/source.ts";
@@ -18,8 +19,7 @@ export class Backlog implements Source {
   readonly #leavesAll: boolean;
 
   constructor(readonly topic: Topic, readonly group: string, readonly context: StepContext) {
-    // `--limit` is for a look, and would otherwise take the messages that it cuts off.
-    this.#leavesAll = context.plan.steps.some(({ id }) => id === `${context.step.id}/(limit)`);
+    this.#leavesAll = isCutByLimitFlag(context.plan, context.step);
   }
 
   async *read({ position }: SourceRun): AsyncGenerator<Piece> {

@@ -8,7 +8,7 @@ import { defineStep } from "../../contracts/step_type.ts";
 import type { Output } from "../../contracts/output.ts";
 import { compileTemplate } from "../../expr/template.ts";
 import { callEach, concurrencyOption } from "./calls.ts";
-import { deliveryIds } from "./delivery_id.ts";
+import { deliveryIds } from "../../messaging/delivery_id.ts";
 import { checkMailboxes, compileMailboxes, oneLine } from "./mailboxes.ts";
 import { Mailer, type OutgoingMail, serverOption } from "./smtp.ts";
 

@@ -7,7 +7,7 @@ import { type Checked, opt } from "../../contracts/options.ts";
 import { masker } from "../../data/secrets.ts";
 import { withoutBrackets } from "../../http/listening.ts";
 import { DEFAULT_TIMEOUT } from "./calls.ts";
-import { readCertificates } from "./certificates.ts";
+import { readCertificates } from "../../util/pem.ts";
 import { blameFor } from "./smtp_replies.ts";
 
 const SUBMISSION_PORT = 587, IMPLICIT_TLS_PORT = 465;

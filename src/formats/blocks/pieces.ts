@@ -121,7 +121,7 @@ export async function* readArchiveBytes(
   }
 }
 
-function inputOf(bytes: Uint8Array): ByteInput {
+export function inputOf(bytes: Uint8Array): ByteInput {
   const chunks = [bytes];
   return new ChunkedInput(() => Promise.resolve(chunks.pop()), { size: bytes.length, consumed: 0, close() {} });
 }

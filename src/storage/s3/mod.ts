@@ -15,12 +15,12 @@ import { isFolder } from "./address.ts";
 import { S3Client } from "./client.ts";
 import { hasWildcard, search } from "./listing.ts";
 import { lookUp } from "./objects.ts";
-import { ReadAhead } from "./read_ahead.ts";
+import { RangeReadAhead } from "./read_ahead.ts";
 import type { Variables } from "./settings.ts";
 
 /** Objects at `s3://bucket/key`, in the store that the `AWS_*` variables and the profile files name. */
 export class S3Storage implements FileStorage {
-  readonly #readAhead = new ReadAhead((path) => this.#download(path));
+  readonly #readAhead = new RangeReadAhead((path) => this.#download(path));
   #connecting?: Promise<S3Client>;
 
   constructor(readonly variables: () => Variables) {}

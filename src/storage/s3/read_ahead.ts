@@ -10,7 +10,7 @@ const folderOf = (path: string) => path.slice(0, path.lastIndexOf("/"));
  * Begins the next downloads of a listing while one is read, so that small objects don't cost a round trip each. A
  * download that has been opened holds its first bytes and no connection, so one that nobody takes is just dropped.
  */
-export class ReadAhead {
+export class RangeReadAhead {
   /** For each path of the last listing, the next one in its folder. A filter may skip other folders. */
   #next = new Map<string, string>();
   #begun = new Map<string, { download: Promise<Download | undefined>; time: number }>();

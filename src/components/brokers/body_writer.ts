@@ -1,0 +1,79 @@
+import { ByteWriter } from "../../bytes/bytes.ts";
+import type { Report } from "../../contracts/output.ts";
+import type { Batch } from "../../data/batch.ts";
+import { type Encoder, LF } from "../../formats/format.ts";
+import { formatOf } from "../../formats/mod.ts";
+import { RecordError } from "../../util/errors.ts";
+import type { MessageWriteOptions } from "./options.ts";
+
+export interface BodyWriter {
+  contentType?: string;
+  /**
+   * The function is called for the rows in order, apart from those that were reported as failed. It may throw a
+   * `RecordError`. A body lies outside the batch's memory.
+   */
+  bind(batch: Batch, report: Report): (row: number) => Uint8Array;
+}
+
+const CONTENT_TYPES: Record<string, string> = {
+  json: "application/json",
+  jsonl: "application/x-ndjson",
+  csv: "text/csv",
+  tsv: "text/tab-separated-values",
+  text: "text/plain",
+};
+
+export async function bodyWriter({ body, format, ...options }: MessageWriteOptions): Promise<BodyWriter> {
+  if (body === "raw") return { bind: rawBodies };
+  // A body is one value, and not an array of one.
+  const { encoder } = await formatOf(format === "json" ? "jsonl" : format).writer!(options);
+  const isJson = format === "json" || format === "jsonl";
+  return {
+    contentType: CONTENT_TYPES[format],
+    bind: (batch, report) =>
+      isJson ? jsonBodies(encoder, batch, report, format === "jsonl") : wholeBodies(encoder, batch, report, format),
+  };
+}
+
+/** The batch is written at once, and cut at its line ends. */
+function jsonBodies(
+  encoder: Encoder,
+  batch: Batch,
+  report: Report,
+  keepsLineEnd: boolean,
+): (row: number) => Uint8Array {
+  const failed = new Set<number>(), ends = new Int32Array(batch.backing.rowCount), starts = ends.slice();
+  const fail: Report["fail"] = (batch, row, error) => (failed.add(row), report.fail(batch, row, error));
+  const lines = encoder.encode(batch, { ...report, fail }).slice();
+  let at = 0;
+  for (const row of batch.rows) {
+    if (failed.size > 0 && failed.has(row)) continue;
+    at = lines.indexOf(LF, starts[row] = at) + 1;
+    ends[row] = keepsLineEnd ? at : at - 1;
+  }
+  return (row) => lines.subarray(starts[row], ends[row]);
+}
+
+/** Each body is a whole output, so that of CSV has its header. A line of text goes without its line end. */
+function wholeBodies(encoder: Encoder, batch: Batch, report: Report, format: string): (row: number) => Uint8Array {
+  const out = new ByteWriter(64 * batch.size);
+  const fail: Report["fail"] = (_batch, _row, error) => {
+    throw error;
+  };
+  return (row) => {
+    const encoded = encoder.encode(batch.select(Int32Array.of(row)), { ...report, fail }), start = out.at;
+    for (const part of [...encoder.begin(encoded), encoder.end(false)]) out.append(part);
+    return out.bytes.subarray(start, format === "text" ? out.at - 1 : out.at);
+  };
+}
+
+function rawBodies(batch: Batch): (row: number) => Uint8Array {
+  const column = batch.column("base64");
+  return (row) => {
+    try {
+      return Uint8Array.fromBase64(column.value(row) as string);
+    } catch (cause) {
+      throw new RecordError("with `body: raw` a record needs its bytes as Base64 in the field `base64`", { cause });
+    }
+  };
+}

@@ -1,0 +1,123 @@
+import type { OutgoingMessage } from "../../contracts/broker.ts";
+import type { StepContext } from "../../contracts/context.ts";
+import type { Expression, Template } from "../../contracts/options.ts";
+import type { Output, Report } from "../../contracts/output.ts";
+import type { Batch } from "../../data/batch.ts";
+import type { Value } from "../../data/value.ts";
+import { compile, type Compiled } from "../../expr/compile.ts";
+import { asText } from "../../expr/convert.ts";
+import { naming } from "../../expr/naming.ts";
+import { type CompiledTemplate, compileTemplate } from "../../expr/template.ts";
+import { messageIds } from "../../messaging/delivery_id.ts";
+import { type Cause, causedBy, isTelemetry } from "../../messaging/event.ts";
+import { traceHeadersOf } from "../../messaging/trace_context.ts";
+import { RecordError } from "../../util/errors.ts";
+import { type BodyWriter, bodyWriter } from "./body_writer.ts";
+import type { MessageWriteOptions } from "./options.ts";
+import { HOPS_HEADER } from "./provenance.ts";
+
+type MessageHeaders = OutgoingMessage["headers"];
+
+/** A record's message, and its row. */
+export interface RowMessage extends OutgoingMessage {
+  row: number;
+}
+
+/** Headers that are passed on from another message must not give this one the other's id, hops or trace. */
+const OWN_HEADERS = /^(sohara-(hops|id)|nats-msg-id)$/i, TRACE_HEADERS = /^trace(parent|state)$/i;
+
+/** Makes a message of each record. */
+export class MessageEncoder {
+  readonly #topic: CompiledTemplate;
+  readonly #key?: Compiled;
+  readonly #tombstone?: Compiled;
+  readonly #headers?: Compiled | Map<string, Compiled>;
+
+  private constructor(
+    { key, tombstone, headers }: MessageWriteOptions,
+    readonly topic: [option: string, template: Template],
+    readonly bodies: BodyWriter,
+    readonly context: StepContext,
+  ) {
+    const compiled = (given: Expression | Template) =>
+      "parts" in given ? compileTemplate(given, context.scope).typed : compile(given, context.scope);
+    this.#topic = compileTemplate(topic[1], context.scope);
+    this.#key = key && compiled(key);
+    this.#tombstone = tombstone && compiled(tombstone);
+    this.#headers = headers instanceof Map
+      ? new Map(Array.from(headers, ([name, template]) => [name, compiled(template)]))
+      : headers && compiled(headers);
+  }
+
+  static async create(
+    options: MessageWriteOptions,
+    topic: MessageEncoder["topic"],
+    context: StepContext,
+  ): Promise<MessageEncoder> {
+    return new MessageEncoder(options, topic, await bodyWriter(options), context);
+  }
+
+  /** A record that can't be sent is reported. If that ends the run, no later one gets a message. */
+  encode(batch: Batch, from: string, out: Output): RowMessage[] {
+    const { context } = this, failures = new Map<number, RecordError>(), messages: RowMessage[] = [];
+    const report: Report = { ...out, fail: (_, row, error) => failures.getOrInsert(row, error) };
+    const tombstones = new Set(this.#tombstone?.partition(batch, report).matched.rows);
+    const bodyOf = this.bodies.bind(tombstones.size > 0 ? batch.where((row) => !tombstones.has(row)) : batch, report);
+    const { constant } = this.#topic, topicOf = naming(this.#topic, this.topic[0], batch, out);
+    const keyOf = this.#key?.bind(batch, out), headersOf = this.#bindHeaders(batch, out);
+    const idOf = messageIds(batch, from, context);
+    for (const row of batch.rows) {
+      try {
+        if (failures.size > 0 && failures.has(row)) throw failures.get(row);
+        const provenance = batch.lineage(row), key = keyOf?.(row) ?? null;
+        messages.push({
+          row,
+          topic: constant ?? topicOf(row),
+          key: key === null ? undefined : asText(key),
+          body: tombstones.size > 0 && tombstones.has(row) ? null : bodyOf(row),
+          headers: headersOf(row, causedBy(provenance, context.host)),
+          id: idOf(row, provenance),
+        });
+      } catch (error) {
+        if (!(error instanceof RecordError)) throw error;
+        out.fail(batch, row, error);
+        if (out.isStrict) break;
+      }
+    }
+    return messages;
+  }
+
+  #bindHeaders(batch: Batch, report: Report): (row: number, cause: Cause) => MessageHeaders {
+    const headers = this.#headers;
+    if (headers instanceof Map) {
+      const bound = Array.from(headers, ([name, value]) => [name, value.bind(batch, report)] as const);
+      return (row, cause) => headersWith(bound.map(([name, valueOf]) => [name, valueOf(row)]), cause);
+    }
+    const objectOf = headers?.bind(batch, report);
+    if (objectOf) return (row, cause) => headersWith(entriesOf(objectOf(row)), cause);
+    let last: Cause = {}, shared: MessageHeaders;
+    return (_, cause) => {
+      if (cause.hops !== last.hops || cause.trace !== last.trace) shared = headersWith([], last = cause);
+      return shared;
+    };
+  }
+}
+
+function entriesOf(headers: Value): Iterable<[string, Value]> {
+  if (headers === null || headers instanceof Map) return headers ?? [];
+  throw new RecordError("`headers` must give an object, or be a mapping of names to templates");
+}
+
+/** A header whose value is `null` is left out. */
+function headersWith(given: Iterable<[string, Value]>, cause: Cause): MessageHeaders {
+  const { traceparent, tracestate } = traceHeadersOf(isTelemetry(cause) ? undefined : cause.trace);
+  const entries: [string, string][] = [];
+  for (const [name, value] of given) {
+    const isReplaced = OWN_HEADERS.test(name) || (traceparent !== undefined && TRACE_HEADERS.test(name));
+    if (value !== null && !isReplaced) entries.push([name, asText(value)]);
+  }
+  if (cause.hops) entries.push([HOPS_HEADER, String(cause.hops)]);
+  if (traceparent) entries.push(["traceparent", traceparent]);
+  if (tracestate) entries.push(["tracestate", tracestate]);
+  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+}

@@ -1,0 +1,72 @@
+import { decodeLeniently } from "../../bytes/bytes.ts";
+import type { MessageBatch } from "../../contracts/broker.ts";
+import type { Provenance } from "../../data/lineage.ts";
+import type { Fields, Value } from "../../data/value.ts";
+import { isUtf8 } from "../../kernels/search.ts";
+import { traceOf } from "../../messaging/trace_context.ts";
+
+/** Says how many events have led to a message, so that a loop through a broker meets the hop limit. */
+export const HOPS_HEADER = "sohara-hops";
+
+/** Where a record of a message came from. Its `metadata` is decoded when something reads or copies it. */
+export class MessageProvenance implements Provenance {
+  /** One getter for all, as an object with a getter of its own is many times as slow to make and to read. */
+  static readonly #METADATA = {
+    enumerable: true,
+    get(this: MessageProvenance): Fields {
+      return this.#metadata ??= metadataOf(this.#batch, this.#index, this.#common);
+    },
+  };
+
+  readonly position: string;
+  readonly timestamp: number;
+  readonly hops: number;
+  readonly trace?: string;
+  declare readonly metadata: Fields;
+  readonly #batch: MessageBatch;
+  readonly #index: number;
+  readonly #common?: Fields;
+  #metadata?: Fields;
+
+  /** `common` lies under the message's own metadata. */
+  constructor(
+    readonly source: string,
+    batch: MessageBatch,
+    index: number,
+    common?: Fields,
+    readonly path?: readonly number[],
+  ) {
+    const hops = batch.headerOf(index, HOPS_HEADER), traceparent = batch.headerOf(index, "traceparent");
+    this.position = positionOf(batch.idOf(index));
+    this.timestamp = batch.timeOf(index);
+    this.hops = hops !== undefined && /^\d{1,3}$/.test(hops) ? Number(hops) : 0;
+    if (traceparent) this.trace = traceOf({ traceparent, tracestate: batch.headerOf(index, "tracestate") });
+    this.#batch = batch;
+    this.#index = index;
+    this.#common = common;
+    Object.defineProperty(this, "metadata", MessageProvenance.#METADATA);
+  }
+}
+
+/** In the id of an event the last colon ends the trigger's name, and in that of a record a slash begins the path. */
+export function positionOf(id: string): string {
+  return /[:/%]/.test(id) ? id.replace(/[:/%]/g, encodeURIComponent) : id;
+}
+
+function metadataOf(batch: MessageBatch, index: number, common?: Fields): Fields {
+  const { topic, partition, offset, headers, others } = batch.detailsOf(index), metadata: Fields = new Map(common);
+  const own = {
+    ...{ topic, partition, offset, key: shown(batch.keyOf(index)) },
+    headers: new Map(Array.from(headers, ([name, value]) => [name, shown(value) ?? null])),
+    tombstone: batch.bodies[index] === null || undefined,
+    ...others,
+  };
+  for (const [name, value] of Object.entries(own)) if (value !== undefined) metadata.set(name, value);
+  return metadata;
+}
+
+/** Bytes that are no text are given in Base64, since marks in their place would make different keys equal. */
+function shown(value: Uint8Array | Value | undefined): Value | undefined {
+  if (!(value instanceof Uint8Array)) return value;
+  return isUtf8(value, 0, value.length) ? decodeLeniently(value, 0, value.length) : `base64:${value.toBase64()}`;
+}

@@ -1,0 +1,84 @@
+import type { BrokerConsumer, ConsumerHost } from "../../contracts/broker.ts";
+import type { StepContext } from "../../contracts/context.ts";
+import { isCutByLimitFlag } from "../../contracts/plan.ts";
+import type { Piece, Source, SourceRun } from "../../contracts/source.ts";
+import { BATCH_ROWS } from "../../data/batch.ts";
+import type { Fields, Value } from "../../data/value.ts";
+import { messageOf, SoharaError } from "../../util/errors.ts";
+import { BrokerDecoder } from "./decoder.ts";
+import type { MessageReadOptions } from "./options.ts";
+
+interface SourceBroker {
+  isEndless: boolean;
+  consume(host: ConsumerHost): Promise<BrokerConsumer>;
+}
+
+/**
+ * Under `run`, reads what a broker holds when the run begins. Its position is that of every partition. A group moves on
+ * only after the sinks have published, so a run that fails or is killed leaves every message for the next.
+ */
+export class BrokerSource implements Source {
+  readonly #closed = new AbortController();
+  readonly #signal: AbortSignal;
+  /** It is for a look, so the group stays where it is. */
+  readonly #leavesAll: boolean;
+  #consumer?: Promise<BrokerConsumer>;
+
+  constructor(readonly options: MessageReadOptions, readonly context: StepContext, readonly broker: SourceBroker) {
+    const { plan, step, signal } = context;
+    this.#signal = AbortSignal.any([signal, this.#closed.signal]);
+    this.#leavesAll = !this.#group || isCutByLimitFlag(plan, step);
+  }
+
+  async *read({ position, onEndless }: SourceRun): AsyncGenerator<Piece> {
+    const positions: Fields = new Map(position as Fields | null), consumer = await this.#connect(positions);
+    const decoder = new BrokerDecoder(this.options, this.context);
+    if (this.broker.isEndless) onEndless?.();
+    while (await consumer.wait(this.#signal)) {
+      for (const batch of consumer.take(BATCH_ROWS)) {
+        if (batch.position !== undefined) positions.set(batch.partition, batch.position);
+        yield { ...await decoder.decode(batch), position: new Map(positions) };
+      }
+    }
+    this.#signal.throwIfAborted();
+  }
+
+  async acknowledge(positions: Value): Promise<void> {
+    if (this.#leavesAll) return;
+    try {
+      const isResumed = !this.#consumer, consumer = await this.#connect(positions as Fields);
+      if (isResumed) await consumer.wait(this.#signal);
+      await consumer.acknowledge(Array.from(positions as Fields, ([partition, position]) => ({ partition, position })));
+    } catch (cause) {
+      const problem = `the results are written, but the group "${this.#group}" was not moved past their messages`;
+      throw new SoharaError(`${problem}, so it will get those again: ${messageOf(cause)}`, { cause });
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#closed.abort();
+    await this.#consumer?.then((consumer) => consumer.close(), () => {});
+  }
+
+  /** A dry run joins no group, as even that would take partitions from its members. */
+  get #group(): string | undefined {
+    return this.context.plan.isDryRun ? undefined : this.options.group;
+  }
+
+  #connect(restored: Fields): Promise<BrokerConsumer> {
+    const { host: { clock }, runId, log } = this.context, group = this.#group;
+    const stored = new Map(restored.entries().filter(([, position]) => position !== null));
+    return this.#consumer ??= this.broker.consume({
+      ...{ clock, log, signal: this.#signal, group, member: `run-${runId}`, start: this.options.start },
+      stopsAtEnd: !this.broker.isEndless,
+      positions: () => Promise.resolve(stored),
+      assigned: () => Promise.resolve(),
+      // Their new owner reads from the group's position, and so gets all that this run has read of them.
+      revoked: (partitions) => {
+        const problem = `${partitions.join(", ")} went to another reader of the group "${group}" during the run`;
+        this.#closed.abort(new SoharaError(`${problem}. Nothing was taken; give the run a group of its own`));
+        return Promise.resolve();
+      },
+    });
+  }
+}

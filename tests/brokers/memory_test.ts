@@ -1,0 +1,23 @@
+import { brokerContract } from "./contract.ts";
+import { MemoryBroker } from "./memory_broker.ts";
+
+const broker = new MemoryBroker();
+
+brokerContract({
+  name: "memory",
+  adapter: broker.adapter,
+  keeps: "log",
+  sharing: "partitions",
+  hasKeys: true,
+  can: ["removeFirst", "addPartition", "outage"],
+  place({ partitions }) {
+    const topic = broker.createTopic(crypto.randomUUID(), partitions);
+    return {
+      ...{ reading: { topic }, writing: {}, topic, tooLarge: broker.maxBytes + 1 },
+      removeFirst: (count) => broker.removeBefore(topic, 0, count),
+      addPartition: () => broker.createTopic(topic, partitions + 1),
+      stop: () => broker.setDown(true),
+      start: () => broker.setDown(false),
+    };
+  },
+});
