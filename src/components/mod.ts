@@ -5,6 +5,7 @@ import { triggers as capture } from "./capture/mod.ts";
 import { steps as control } from "./control/mod.ts";
 import { steps as databases } from "./databases/mod.ts";
 import { steps as describe } from "./describe/mod.ts";
+import { steps as exec } from "./exec/mod.ts";
 import { steps as files, triggers as fileTriggers } from "./files/mod.ts";
 import { steps as grouping } from "./grouping/mod.ts";
 import { steps as messaging, triggers as messagingTriggers } from "./messaging/mod.ts";
@@ -33,6 +34,7 @@ export const builtInSteps: LazyStepType[] = [
   ...subflow,
   ...databases,
   ...scripts,
+  ...exec,
   ...web,
   ...messaging,
   ...brokers,

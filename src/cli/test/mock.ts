@@ -17,7 +17,7 @@ export function resultsInTurn(results: Value[]): () => Value | RecordError {
   };
 }
 
-/** A result goes into the field that the step's `as` names. Without `as` it is the new record, or a list of them. */
+/** A result goes into the field that the step's `as` names. Without `as` it is the new record, a list of them or null. */
 export function mockCall({ options: { as } }: PlanStep, results: Value[]): Mapper {
   const next = resultsInTurn(results);
   return {
@@ -30,7 +30,9 @@ export function mockCall({ options: { as } }: PlanStep, results: Value[]): Mappe
           continue;
         }
         const hasField = typeof as === "string" && record instanceof Map;
-        for (const each of hasField ? [new Map(record).set(as, result)] : [result].flat()) {
+        const given = hasField ? [new Map(record).set(as, result)] : [result ?? []].flat();
+        if (given.length === 0) report.filtered(1);
+        for (const each of given) {
           records.push(each);
           rows.push(row);
         }

@@ -11,6 +11,11 @@ const inTwo = (step: (id: string) => Step): PartType => ({
 
 export const RECORDS: Record<string, PartType> = {
   map: { weight: 3, steps: (id) => [add(id, 1)], apply: adding(() => 1) },
+  exec: {
+    weight: 2,
+    steps: (id) => [transform(id, "exec", { command: "add-seven", concurrency: 2 })],
+    apply: adding(() => 7),
+  },
   filter: {
     weight: 2,
     steps: (id) => [transform(id, "filter", { where: "n % 4 != 0" })],

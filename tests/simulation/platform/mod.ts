@@ -5,6 +5,7 @@ import { registerHooks } from "node:module";
 import type { Random } from "../../../bench/data.ts";
 
 import { type Machine, sleep } from "../machine.ts";
+import { substituteChildren } from "./children.ts";
 import { substituteDisk } from "./disk.ts";
 import { substituteKv } from "./kv.ts";
 import { freePort, serveMail, substituteNetwork } from "./network.ts";
@@ -44,6 +45,7 @@ substituteDisk();
 substituteKv();
 substituteNetwork();
 substituteThreads();
+substituteChildren();
 substituteProcess();
 
 function substituteProcess(): void {
