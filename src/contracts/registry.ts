@@ -20,6 +20,9 @@ export interface RegistryEntry {
 /** Gives the step types in one file of a flow's `plugins`. `folder` is the flow's. */
 export type PluginLoader = (file: string, folder: string) => Promise<StepType[]>;
 
+/** The name of a trigger type that workers outside the server offer has a dot, which tells it from a misspelt one. */
+export const OUTSIDE_TYPE: RegExp = /^[A-Za-z_][\w-]*(\.[\w-]+)+$/;
+
 /** The step types that a flow may use, by kind and type, and the trigger types. */
 export class Registry {
   readonly #entries = new Map<string, RegistryEntry>();
@@ -64,7 +67,13 @@ export class Registry {
     return [...this.#triggers.keys()].sort();
   }
 
+  /** `stream.join` is not such a type, but a slip for the built-in `stream:join`. */
+  isOutsideTrigger(type: string): boolean {
+    return OUTSIDE_TYPE.test(type) && !this.#triggers.has(type) && !this.#triggers.has(type.replaceAll(".", ":"));
+  }
+
   async loadTrigger(type: string): Promise<TriggerType> {
+    if (this.isOutsideTrigger(type)) return outsideTrigger(type);
     return (await this.#triggers.get(type)!()).default;
   }
 
@@ -81,4 +90,10 @@ export class Registry {
     }
     this.#entries.set(`${entry.kind} ${entry.type}`, entry);
   }
+}
+
+/** All that is known of such a type without its worker. */
+export function outsideTrigger(type: string): TriggerType {
+  const summary = "Fires on what a worker submits.";
+  return { type, summary, example: `{ type: ${type} }`, options: {}, isOutside: true, payload: {} };
 }

@@ -79,7 +79,7 @@ export class Refusal extends SoharaError {
   override name = "Refusal";
 
   /** `store`: the disk is full or the cluster is out of reach. In that case alone the event may yet prove stored. */
-  constructor(readonly reason: "backlog" | "store" | "stopping", message: string, options?: ErrorOptions) {
+  constructor(readonly reason: "backlog" | "store" | "stopping" | "unbound", message: string, options?: ErrorOptions) {
     super(message, options);
   }
 }
@@ -151,6 +151,10 @@ export interface Binding {
   describe?(): string;
   /** Why it fires nothing at present, although it keeps trying. It is then listed as failed. */
   trouble?(): string | undefined;
+  /** What must come before it can fire. It is then listed as pending. */
+  waitsFor?(): string | undefined;
+  /** The name of the worker outside the server that has it now. */
+  worker?(): string | undefined;
   /** Of a schedule: its next few times, in milliseconds since the epoch. */
   nextTimes?(): number[];
 }
@@ -212,8 +216,8 @@ export type JsonSchema = Record<string, unknown>;
 
 export interface TriggerType<F extends OptionFields = OptionFields, Running = unknown> {
   type: string;
-  /** Types whose workers have one name share that worker. */
-  worker: WorkerType<Running>;
+  /** Types whose workers have one name share that worker. A type that workers outside the server offer has none. */
+  worker?: WorkerType<Running>;
   /** One sentence. */
   summary: string;
   /** What else its users must know, in Markdown. */
@@ -221,6 +225,8 @@ export interface TriggerType<F extends OptionFields = OptionFields, Running = un
   /** One trigger in YAML, which tests hold to the checker. */
   example: string;
   options: F;
+  /** Its options are not known before a worker offers it, so the checker takes any as values. */
+  isOutside?: boolean;
   /** The option that the short form gives, as for a step. */
   main?: NoInfer<keyof F & string>;
   /** Of its records, and of the reply that a caller gets. */
@@ -230,6 +236,8 @@ export interface TriggerType<F extends OptionFields = OptionFields, Running = un
   spreads?: boolean;
   /** It is bound anew when its flow is paused or resumed. Other triggers go on storing events. */
   heedsPause?: boolean;
+  /** Its entries in the store stay while it is switched off, so that it goes on where it was. */
+  keepsEntries?: boolean;
   /** Its events only name their records, which `contentsOf` then reads. Its flow runs on one node at a time. */
   namesRecords?: boolean;
   /** Rules between options. It throws a `SoharaError` that names the fix. */

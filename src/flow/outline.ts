@@ -76,10 +76,10 @@ async function readHead(step: Node, isTrigger: boolean, document: FlowDocument, 
     const name = spellingOf(named);
     const isShort = (layer: Mapping) => layer.entries.has(name) && !layer.entries.has("type");
     const kinds = layers.some(isShort) && !Object.hasOwn(STEP_KEYS, name) &&
-      await typesFor(isTrigger, loader).load(name);
+      await typesFor(isTrigger, written, loader).load(name);
     if (kinds && !kinds.some(({ options }) => Object.hasOwn(options, name))) typeKey = name;
   } else if (!written.entries.has("type")) {
-    typeKey = await findTypeKey(written, typesFor(isTrigger, loader)).catch((error) => {
+    typeKey = await findTypeKey(written, typesFor(isTrigger, written, loader)).catch((error) => {
       isTypeNeeded = false;
       return loader.diagnostics.note(error);
     });
@@ -94,14 +94,15 @@ async function readHead(step: Node, isTrigger: boolean, document: FlowDocument, 
 
 /** A type that needs no options may stand alone, as in `- dedup`. */
 function asKey(step: Node): Node {
-  if (step.is !== "scalar" || typeof step.value !== "string" || !/^\w+$/.test(step.value)) return step;
+  if (step.is !== "scalar" || typeof step.value !== "string" || !/^\w+(\.[\w-]+)*$/.test(step.value)) return step;
   return mappingOf([[step.value, { keyAt: step.at, node: nodeOf(null, { at: step.at }) }]], step.at);
 }
 
-function typesFor(isTrigger: boolean, { plugins, registry }: Loader): TypeNames {
+function typesFor(isTrigger: boolean, written: Mapping, { plugins, registry }: Loader): TypeNames {
   const entries = plugins.allEntries();
+  const outside = [...written.entries.keys()].filter((key) => registry.isOutsideTrigger(key));
   return {
-    names: isTrigger ? registry.triggerNames() : entries.map(({ type }) => type),
+    names: isTrigger ? [...registry.triggerNames(), ...outside] : entries.map(({ type }) => type),
     load: (name) =>
       isTrigger
         ? loadTrigger(name, mappingOf([], undefined), registry)

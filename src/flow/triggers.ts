@@ -1,5 +1,5 @@
 import { SoharaError } from "../util/errors.ts";
-import { opt } from "../contracts/options.ts";
+import { opt, type OptionFields } from "../contracts/options.ts";
 import { displayPath, reasonOf } from "../util/paths.ts";
 import type { PlanStep, TriggerTraits } from "../contracts/plan.ts";
 import type { Registry } from "../contracts/registry.ts";
@@ -7,7 +7,8 @@ import type { StepType } from "../contracts/step_type.ts";
 import { didYouMean } from "../util/suggest.ts";
 import { STDIN, STDOUT } from "./edges.ts";
 import type { Link, Links, Vertex } from "./graph.ts";
-import { child, type Mapping } from "./node.ts";
+import { STEP_KEYS } from "./keys.ts";
+import { child, type Mapping, type Node } from "./node.ts";
 import { type Diagnostics, type Fault, InvalidValue } from "./problems.ts";
 import type { Reading } from "./reading.ts";
 
@@ -47,22 +48,33 @@ const PREFIX = "trigger ";
 export async function loadTrigger(type: string | undefined, written: Mapping, registry: Registry): Promise<StepType[]> {
   if (type === undefined) return [];
   const known = registry.triggerNames();
-  if (!known.includes(type)) {
-    const message = `unknown trigger type "${type}".${didYouMean(type, known)} The types are: ${known.join(", ")}.`;
+  if (!known.includes(type) && !registry.isOutsideTrigger(type)) {
+    const message = `unknown trigger type "${type}".${didYouMean(type, known)} The types are: ${known.join(", ")}. ` +
+      'One that a worker offers has a dot in its name, as in "acme.ticks".';
     throw new InvalidValue(message, child(written, "type")?.at);
   }
-  const { options, main, check, summary, example, namesRecords, type: ownName } = await registry.loadTrigger(type);
+  const { options, main, check, summary, example, namesRecords, isOutside, type: ownName } = await registry.loadTrigger(
+    type,
+  );
   return [{
     kind: "source",
     type: PREFIX + ownName,
     summary,
     example,
-    options: { ...options, ...TRIGGER_KEYS },
+    options: { ...isOutside ? writtenOptions(type, written) : options, ...TRIGGER_KEYS },
     main,
     check,
     namesRecords,
     create: () => ({ read: () => [] }),
   }];
+}
+
+/** Declares each option that the trigger has as any value. The server checks them against its worker's schema. */
+function writtenOptions(type: string, written: Mapping): OptionFields {
+  const keysOf = (node?: Node): string[] => node?.is === "mapping" ? [...node.entries.keys()] : [];
+  const keys = [written, child(written, "config"), child(written, type)].flatMap(keysOf);
+  const own = keys.filter((key) => key !== type && !Object.hasOwn(STEP_KEYS, key));
+  return Object.fromEntries(own.map((key) => [key, opt.value().optional()]));
 }
 
 /** Whether this is a type that `loadTrigger` gave, or a step of such a type. */

@@ -57,7 +57,11 @@ export function causeOf(provenance: Provenance, host: Host): Cause {
 
 /** The cause of an event that this record leads to. It throws a `RecordError` at the hop limit. */
 export function causedBy(provenance: Provenance, host: Host): Cause {
-  const { hops = -1, trace } = causeOf(provenance, host);
+  return causeAfter(causeOf(provenance, host));
+}
+
+/** Without `hops`, no event came before. */
+export function causeAfter({ hops = -1, trace }: Cause): Cause {
   if (hops < MAX_HOPS) return { hops: hops + 1, trace };
   throw new RecordError(
     `${MAX_HOPS} events have each led to the next, which is the hop limit. ` +

@@ -20,6 +20,9 @@ const VALUE_AT = 8;
 /** The changes to every scope, in the order of their commits. A group's `interest` is its scope, if it has one. */
 export const CHANGES: Topic = new Topic(["state-changes"], "state");
 
+/** The scope in which the steps with `incremental` keep their bookmarks. */
+export const BOOKMARKS = "bookmarks";
+
 /** A key space, with the topic for its changes. Shared state is one, and the items of streams are another. */
 export interface Space {
   root: Key;
@@ -68,6 +71,12 @@ export interface StateEntry extends StateAddress {
 export async function readState(store: Store, addresses: readonly StateAddress[], now: number) {
   const stored = await store.getMany(addresses.map((address) => keyOf(address, SHARED)));
   return stored.map((entry, index) => alive(entry && decode(addresses[index], entry.value), now));
+}
+
+/** The transaction then commits only if these entries are unchanged. */
+export async function readStateIn(transaction: Transaction, addresses: readonly StateAddress[], now: number) {
+  const stored = await transaction.getMany(addresses.map(stateKeyOf));
+  return stored.map((bytes, index) => alive(bytes && decode(addresses[index], bytes), now));
 }
 
 /** One page of a scope, or of all, in key order. There is a `next` to go on `after` unless it is the last. */

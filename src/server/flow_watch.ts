@@ -3,7 +3,7 @@ import { rest, systemClock } from "../util/clock.ts";
 import type { LogEntry } from "../contracts/context.ts";
 import { messageOf, UsageError } from "../util/errors.ts";
 import { displayPath } from "../util/paths.ts";
-import { flowFiles, isFolder } from "../flow/files.ts";
+import { isFolder, yamlFilesIn } from "../flow/files.ts";
 import { FlowError, type FlowOptions, formatProblems } from "../flow/mod.ts";
 import type { FlowSource } from "./control/amendments.ts";
 import { loadFlowSource } from "./flow_source.ts";
@@ -28,6 +28,8 @@ interface Watched {
 
 /** Loads the flows in some files and folders, and reloads each when it is saved. */
 export class FlowWatch {
+  /** It has found a valid flow that is not for a server. */
+  hasSkippedFlow = false;
   readonly #watched = new Map<string, Watched>();
   readonly #paths: string[];
 
@@ -35,15 +37,12 @@ export class FlowWatch {
     this.#paths = paths.map((path) => resolve(Deno.cwd(), path));
   }
 
-  /** Throws if a flow is invalid, or if there is none to serve. */
+  /** Throws if a flow is invalid. */
   async loadAll(): Promise<FlowSource[]> {
     const sources: FlowSource[] = [];
-    for (const file of new Set(flowFiles(this.#paths))) {
+    for (const file of new Set(this.#paths.flatMap(filesIn))) {
       const source = this.#entry(file).source = await this.#load(file);
       if (source) sources.push(source);
-    }
-    if (sources.length === 0) {
-      throw new UsageError("there is nothing to serve, as no flow has `triggers`; add one, or use `sohara run`");
     }
     const unused = [...this.options.vars?.keys() ?? []].find((name) =>
       !sources.some(({ plan }) => plan.vars.has(name))
@@ -118,6 +117,7 @@ export class FlowWatch {
     const versions = new Map(entry.files.map((each) => [each, versionOf([each])]));
     try {
       const loaded = await loadFlowSource(file, { ...this.options, onRead: (path) => files.add(path) }, isNamed);
+      this.hasSkippedFlow ||= !loaded;
       if (loaded?.warnings.length) this.#logLines("warn", loaded.plan.name, formatProblems(loaded.warnings, "warning"));
       return loaded;
     } catch (error) {
@@ -136,11 +136,15 @@ export class FlowWatch {
   }
 }
 
+function filesIn(path: string): string[] {
+  return isFolder(path) ? yamlFilesIn(path) : [path];
+}
+
 function filesOrNone(path: string): string[] {
   try {
-    return isFolder(path) ? flowFiles([path]) : [path];
+    return filesIn(path);
   } catch {
-    // The folder has been emptied.
+    // The folder has just been removed.
     return [];
   }
 }

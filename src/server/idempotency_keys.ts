@@ -1,7 +1,7 @@
 import type { Changeset, Store } from "../contracts/store.ts";
 import { fromBytes, toBytes } from "../data/codec.ts";
 import type { Clock } from "../util/clock.ts";
-import { eventId, type ServedKeys } from "./keys.ts";
+import { eventId, type IdempotencyLayout } from "./keys.ts";
 
 export const RETENTION = 24 * 3_600_000;
 
@@ -15,7 +15,7 @@ interface KeysByAge {
 
 /** The idempotency keys of a flow's recent events. Each maps to the offset of the first event that had it. */
 export class IdempotencyKeys {
-  constructor(readonly store: Store, readonly keys: ServedKeys, readonly clock: Clock) {}
+  constructor(readonly store: Store, readonly keys: IdempotencyLayout, readonly clock: Clock) {}
 
   /** For each key, the id of its event, if it is stored. */
   async find(keys: readonly TriggerKey[]): Promise<(string | undefined)[]> {

@@ -13,6 +13,15 @@ export const MEMBER_FILES: Key = ["server", "member-files"];
 /** Then a number: the lease of each running server. */
 export const NODES: Key = ["node"];
 
+/** The idempotency keys of what was sent to topics from outside, laid out as a flow's with the topic for the trigger. */
+export const SENT_KEYS: IdempotencyLayout = {
+  flow: "",
+  idempotency: (topic, key) => ["server", "sent", topic, key],
+  idempotencyAges: ["server", "sent"],
+};
+
+export type IdempotencyLayout = Pick<ServedKeys, "flow" | "idempotency" | "idempotencyAges">;
+
 export class ServedKeys {
   readonly #root: Key;
 

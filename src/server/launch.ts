@@ -10,7 +10,7 @@ import { folderOf, readSettings } from "../runtime/settings.ts";
 import { openStore } from "../store/mod.ts";
 import { listen, parseAddress, parsePublicUrl } from "./admin/listener.ts";
 import { adminApp } from "./admin/mod.ts";
-import { ownToken, publishAddress, type TokenFile } from "./admin/discovery.ts";
+import { hasServed, ownToken, publishAddress, type TokenFile } from "./admin/discovery.ts";
 import { FlowWatch } from "./flow_watch.ts";
 import { Server } from "./mod.ts";
 
@@ -59,7 +59,15 @@ export async function launch(paths: readonly string[], options: LaunchOptions): 
   const publicUrl = options.publicUrl === undefined ? undefined : parsePublicUrl(options.publicUrl);
   const watch = new FlowWatch(paths, { registry, vars }, log), sources = await watch.loadAll();
   const { adapter, workers, baseUrl } = readSettings(folderOf(paths[0]), registry, options.adapter);
-  const folder = dataFolderOf(sources[0].plan, options.data);
+  const folder = dataFolderOf(sources[0]?.plan ?? { folder: folderOf(paths[0]) }, options.data);
+  const workerToken = options.workerToken || Deno.env.get("SOHARA_WORKER_TOKEN");
+  if (sources.length === 0) {
+    // Workers need no flow. But to serve only flows that are meant for `run`, and for the first time, is a slip.
+    if (!address || (watch.hasSkippedFlow && !workerToken && !hasServed(folder))) {
+      throw new UsageError("there is nothing to serve, as no flow has `triggers`; add one, or use `sohara run`");
+    }
+    log({ level: "info", flow: "", message: "no flow has `triggers`, so the server waits for one, or for a worker" });
+  }
   for (const { plan } of sources.filter(({ plan }) => dataFolderOf(plan, options.data) !== folder)) {
     const message = `its data is in ${displayPath(folder)}; give other commands that with --data`;
     log({ level: "warn", flow: plan.name, message });
@@ -72,7 +80,7 @@ export async function launch(paths: readonly string[], options: LaunchOptions): 
   let admin: Access | undefined, worker: Access | undefined;
   if (address) {
     const forAdmin = tokenOf(options.adminToken || Deno.env.get("SOHARA_ADMIN_TOKEN"), folder, "token");
-    const forWorkers = tokenOf(options.workerToken || Deno.env.get("SOHARA_WORKER_TOKEN"), folder, "worker-token");
+    const forWorkers = tokenOf(workerToken, folder, "worker-token");
     if (forAdmin.token === forWorkers.token) {
       throw new UsageError("the worker token is the admin token, which would give workers its rights; choose another");
     }

@@ -17,11 +17,15 @@ import { CONTROL_CHANGES } from "./keys.ts";
 import { NodeRegistry } from "./observe/nodes.ts";
 import { Telemetry } from "./observe/telemetry.ts";
 import { TopicBackpressure } from "./topic_backpressure.ts";
+import { TopicIntake } from "./topic_intake.ts";
 import type { ServedFlow } from "./served_flow.ts";
 import type { Services } from "./services.ts";
 import { TriggerRegistry } from "./triggers/registry.ts";
 import { Workers } from "./triggers/workers.ts";
 import { WorkerHub } from "./workers/hub.ts";
+import { RegisteredTriggers } from "./workers/registered_triggers.ts";
+import { sharedDataHandlers } from "./workers/shared_data.ts";
+import { TriggerTypes } from "./workers/trigger_types.ts";
 
 export interface ServerOptions {
   registry: Registry;
@@ -53,6 +57,7 @@ export class Server {
   readonly #deployments = new Map<string, Deployment>();
   readonly #stopper = new AbortController();
   readonly #nodes: NodeRegistry;
+  readonly #registered = new RegisteredTriggers(this, this.#stopper.signal);
   #isStarted = false;
   #transitions = 0;
   #stopped?: Promise<void>;
@@ -66,14 +71,16 @@ export class Server {
   static async create(options: ServerOptions): Promise<Server> {
     const { registry, store, folder, listen = {}, clock = systemClock } = options;
     const telemetry = new Telemetry(clock, options.log), { log, onTelemetry } = telemetry;
-    const types = await registry.loadTriggers(), isInTransition = () => server.#transitions > 0;
-    const workers = new Workers(types, { store, clock, listen, onTelemetry, isInTransition }, log);
+    const builtIn = await registry.loadTriggers(), isInTransition = () => server.#transitions > 0;
+    const workers = new Workers(builtIn, { store, clock, listen, onTelemetry, isInTransition }, log);
     for (const [name, isOn] of options.workers ?? []) workers.check(name, isOn);
-    const triggers = new TriggerRegistry(workers, clock, log), byName = new Map(types.map((type) => [type.type, type]));
+    const triggers = new TriggerRegistry(workers, clock, log);
     const backpressure = new TopicBackpressure(store, () => server.flows);
     const hub = new WorkerHub(workers, telemetry);
-    const services = { store, folder, registry, clock, log, telemetry, triggers, hub, backpressure, types: byName };
+    const types = new TriggerTypes(builtIn, registry), topics = new TopicIntake(store, clock, backpressure);
+    const services = { store, folder, registry, clock, log, telemetry, triggers, hub, backpressure, topics, types };
     const server: Server = new Server(services, options.workers);
+    hub.handle({ ...types.handlers(), ...server.#registered.handlers(), ...sharedDataHandlers(services) });
     await server.controlPlane.read();
     return server;
   }
@@ -121,7 +128,9 @@ export class Server {
   }
 
   async start(): Promise<void> {
-    const { store, triggers, telemetry } = this.services, deployments = [...this.#deployments.values()];
+    // The flows of files have been deployed, and so keep their names.
+    await this.#registered.update();
+    const { store, triggers, telemetry, topics } = this.services, deployments = [...this.#deployments.values()];
     this.#isStarted = true;
     const [{ end }] = await Promise.all([store.bounds(CONTROL_CHANGES), this.#nodes.register()]);
     // Every group joins its topic before any consumer starts, as the first to commit would otherwise trim it.
@@ -139,6 +148,8 @@ export class Server {
         CLEANUP_INTERVAL,
         () => Promise.all(this.flows.map(({ intake }) => intake.expire())),
       ),
+      this.#repeat(CLEANUP_INTERVAL, () => topics.idempotencyKeys.expire()),
+      this.#repeat(SWEEP_INTERVAL, () => this.#registered.sweep()),
       this.#repeat(CLEANUP_INTERVAL, () => deleted.sweep(this.flows)),
     ];
   }
@@ -184,6 +195,7 @@ export class Server {
         await store.wait(CONTROL_CHANGES, seen, signal);
         seen = (await store.bounds(CONTROL_CHANGES)).end;
         this.#updateInBackground(() => true);
+        this.#registered.update().catch((error) => this.#logFailure(error));
       }
     });
   }

@@ -2,11 +2,12 @@ import type { Clock } from "../util/clock.ts";
 import type { LogEntry } from "../contracts/context.ts";
 import type { Registry } from "../contracts/registry.ts";
 import type { Store } from "../contracts/store.ts";
-import type { TriggerType } from "../contracts/trigger.ts";
 import type { Telemetry } from "./observe/telemetry.ts";
 import type { TopicBackpressure } from "./topic_backpressure.ts";
+import type { TopicIntake } from "./topic_intake.ts";
 import type { TriggerRegistry } from "./triggers/registry.ts";
 import type { WorkerHub } from "./workers/hub.ts";
+import type { TriggerTypes } from "./workers/trigger_types.ts";
 
 /** What the flows of one server share. */
 export interface Services {
@@ -21,5 +22,6 @@ export interface Services {
   triggers: TriggerRegistry;
   hub: WorkerHub;
   backpressure: TopicBackpressure;
-  types: ReadonlyMap<string, TriggerType>;
+  topics: TopicIntake;
+  types: TriggerTypes;
 }

@@ -15,9 +15,10 @@ export async function cluster(files, { size = 3, sharesDisk = false, optionsOf =
   const join = async () => {
     const number = nodes.length, folder = folders[sharesDisk ? 0 : number], logs = [];
     const options = { admin: "off", port: 0, log: (entry) => logs.push(entry.message), ...optionsOf(number) };
-    const { server, stop } = await serve(folder.cwd, options);
+    const { server, worker, stop } = await serve(folder.cwd, options);
     const node = {
       server,
+      worker,
       folder,
       logs,
       stop,

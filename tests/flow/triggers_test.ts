@@ -112,3 +112,25 @@ Deno.test("a trigger refuses an option that would do nothing", async () => {
   ];
   for (const [keys, pattern] of cases) await assert.rejects(check(`triggers: [{ ${keys} }]\n${CHAIN}`), pattern);
 });
+
+Deno.test("a dotted type takes any options in every spelling, and a misspelt built-in type is an error", async () => {
+  const spellings = [
+    "{ type: acme.ticks, every: 5, queue: a, when: n }",
+    "{ type: acme.ticks, config: { every: 5, queue: a }, when: n }",
+    "{ acme.ticks: { every: 5, queue: a }, when: n }",
+    "{ use: base, every: 5 }",
+  ];
+  for (const trigger of spellings) {
+    const { plan } = await check(
+      `templates: { base: { type: acme.ticks, queue: a, when: n } }\ntriggers: [${trigger}]\n${CHAIN}`,
+    );
+    const { id, type, options, when } = plan.steps[0];
+    assert.deepEqual([id, type, options, when], ["acme.ticks", "acme.ticks", { every: 5, queue: "a" }, {
+      source: "n",
+    }]);
+  }
+  assert.deepEqual((await check(`triggers: [acme.ticks]\n${CHAIN}`)).plan.steps[0].options, {});
+  await assert.rejects(check(`triggers: [{ type: htp }]\n${CHAIN}`), /Did you mean "http"/);
+  await assert.rejects(check(`triggers: [{ type: stream.join }]\n${CHAIN}`), /Did you mean "stream:join"/);
+  await assert.rejects(check("steps: [acme.ticks]"), /unknown type "acme.ticks"/);
+});

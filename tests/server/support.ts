@@ -81,6 +81,9 @@ export async function serving(files, options = {}) {
     get admin() {
       return launched.admin;
     },
+    get worker() {
+      return launched.worker;
+    },
     submit,
     /** Fires a trigger, by default the flow's first, and gives the event's id and ending. */
     async send(flow, records, more) {

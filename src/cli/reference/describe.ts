@@ -45,7 +45,7 @@ export async function describeAll(registry: Registry): Promise<StepReference[]> 
   return [
     ...steps.map(describeStep),
     ...triggers.map(({ worker, payload, reply, ...rest }) => {
-      return { ...describeStep({ ...rest, kind: "trigger" }), worker: worker.name, payload, reply };
+      return { ...describeStep({ ...rest, kind: "trigger" }), worker: worker?.name, payload, reply };
     }),
   ];
 }

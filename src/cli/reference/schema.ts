@@ -1,5 +1,6 @@
 import { HANDLERS } from "../../contracts/plan.ts";
 import { opt, type OptionFields, type OptionType } from "../../contracts/options.ts";
+import { OUTSIDE_TYPE } from "../../contracts/registry.ts";
 import type { StepType } from "../../contracts/step_type.ts";
 import { FLOW_KEYS, STEP_KEYS } from "../../flow/keys.ts";
 import { objectSchema } from "../../flow/option_schema.ts";
@@ -14,6 +15,15 @@ type Schema = Record<string, unknown>;
 const STEP = { $ref: "#/definitions/step" };
 const SCALAR = { type: ["string", "number", "boolean"] };
 const VARIABLE = { type: "string", pattern: "\\$\\{" };
+const OUTSIDE_NAME = { type: "string", pattern: OUTSIDE_TYPE.source };
+/** Only its worker knows the options of such a type, which is named alone, under `type` or by a key. */
+const OUTSIDE_TRIGGER = {
+  anyOf: [
+    OUTSIDE_NAME,
+    { type: "object", properties: { type: OUTSIDE_NAME }, required: ["type"] },
+    { type: "object", not: { anyOf: [having("type"), { propertyNames: { not: OUTSIDE_NAME } }] } },
+  ],
+};
 
 export default async function schema(): Promise<void> {
   const registry = builtInRegistry();
@@ -46,7 +56,10 @@ function flowSchema(types: Described[], triggers: Described[]): Schema {
     // Only running a plugin tells which types it adds.
     if: { required: ["plugins"] },
     else: { properties: { steps: listOf(typeAmong(types)) } },
-    definitions: { step: stepSchema(types), trigger: { allOf: [stepSchema(triggers), typeAmong(triggers)] } },
+    definitions: {
+      step: stepSchema(types),
+      trigger: { anyOf: [{ allOf: [stepSchema(triggers), typeAmong(triggers)] }, OUTSIDE_TRIGGER] },
+    },
   };
 }
 

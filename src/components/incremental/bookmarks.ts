@@ -11,15 +11,13 @@ import type { StepContext } from "../../contracts/context.ts";
 import { ConflictError, type Key } from "../../contracts/store.ts";
 import { decodeValue, encodeValueAsText, fromBytes, toBytes } from "../../data/codec.ts";
 import { toJson } from "../../data/json_write.ts";
-import { silentWrite, stateKeyOf, storedValueOf } from "../../messaging/shared_state.ts";
+import { BOOKMARKS, silentWrite, stateKeyOf, storedValueOf } from "../../messaging/shared_state.ts";
 import { RecordError } from "../../util/errors.ts";
 import { Mutex } from "../../util/mutex.ts";
 import { differenceOf, type Origin } from "./origin.ts";
 import { type Point, pointOf } from "./point.ts";
 import type { Bookmark } from "./scan.ts";
 import { Seen, type StoredSeen } from "./seen.ts";
-
-const SCOPE = "bookmarks";
 
 /** A bookmark that has been taken from the store. */
 export interface Draft extends Bookmark {
@@ -129,7 +127,7 @@ export class Bookmarks {
       const { version } = await store.commit({
         checks: keys.map((key, index) => ({ key, version: base[index] })),
         writes: [
-          silentWrite({ scope: SCOPE, key: name, value: value?.value ?? null }),
+          silentWrite({ scope: BOOKMARKS, key: name, value: value?.value ?? null }),
           { key: keys[1], value: toBytes(encoded(draft)) },
         ],
       });
@@ -143,7 +141,7 @@ export class Bookmarks {
   #refuseOther({ name, value, origin }: Draft): void {
     const difference = differenceOf(origin, this.origin);
     if (!difference) return;
-    const command = `sohara state FLOW ${SCOPE} ${name}`;
+    const command = `sohara state FLOW ${BOOKMARKS} ${name}`;
     throw new RecordError(
       `the bookmark may be of other rows, as ${difference}. To read from the start: \`${command} --delete\`. ` +
         `To go on from it: \`${command} --set '${toJson(value?.value ?? null)}'\`. ` +
@@ -153,7 +151,7 @@ export class Bookmarks {
 }
 
 function keysOf(name: string): [shown: Key, rest: Key] {
-  return [stateKeyOf({ scope: SCOPE, key: name }), ["bookmark", name]];
+  return [stateKeyOf({ scope: BOOKMARKS, key: name }), ["bookmark", name]];
 }
 
 function encoded({ value, since, backfill, origin, seen }: Draft): StoredBookmark {

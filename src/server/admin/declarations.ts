@@ -53,7 +53,7 @@ function inspectExpression(source: string): void {
 
 function refusal(what: string): UsageError {
   return new UsageError(
-    `a trigger that is added over the API can't ${what}, which could read the server's environment or files; ` +
+    `a trigger that a worker registers or that is added over the API can't ${what}, which could read the server's environment or files; ` +
       "write the value out, or put the trigger in the flow's file",
   );
 }

@@ -33,6 +33,11 @@ export function ownToken(folder: string, name: TokenFile = "token"): { token: st
   return { token, file };
 }
 
+/** Whether a server with an admin listener has ever had this data folder. */
+export function hasServed(folder: string): boolean {
+  return unlessMissing(() => Deno.statSync(pathIn(folder, "lock"))) !== undefined;
+}
+
 /** The address is valid until the result is closed. If several servers share a folder, the first one is found. */
 export function publishAddress(folder: string, address: ServerAddress): { close(): void } {
   prepare(folder);

@@ -1,10 +1,9 @@
 import { Hono } from "hono";
-import { EventWriter, StoredEvent } from "../../messaging/event.ts";
+import { StoredEvent } from "../../messaging/event.ts";
 import type { Template } from "../../contracts/options.ts";
 import type { PlanStep } from "../../contracts/plan.ts";
 import { maskValue } from "../../data/masking.ts";
 import { Topic } from "../../contracts/topic.ts";
-import { Refusal } from "../../contracts/trigger.ts";
 import { invalidCursor } from "../../util/page.ts";
 import { EventReader } from "../../formats/json/events.ts";
 import { traceOf } from "../../messaging/trace_context.ts";
@@ -14,7 +13,7 @@ import { pagingOf, valueResponse } from "./http.ts";
 import { recordsBody } from "./records_body.ts";
 
 export function queueRoutes(server: Server): Hono {
-  const { store, clock, backpressure, telemetry: { secrets: { mask } } } = server.services, app = new Hono();
+  const { store, telemetry: { secrets: { mask } } } = server.services, app = new Hono();
   const queueOf = async (name: string): Promise<Queue> => {
     const topic = Topic.named(name), groups = await topic.groups(store), { start, end } = await store.bounds(topic.log);
     const backlogs = groups.map(({ name, offset }) => ({ name: mask(name), backlog: end - Math.max(offset, start) }));
@@ -37,14 +36,8 @@ export function queueRoutes(server: Server): Hono {
     return valueResponse(c, { ...await queueOf(name), items, next });
   });
   app.post("/:topic{.+}", async (c) => {
-    const topic = c.req.param("topic"), records = await recordsBody(c), writer = new EventWriter();
-    const { log } = Topic.named(topic), { messages, obstacle } = await backpressure.roomIn(log);
-    if (messages < records.length) {
-      throw new Refusal("backlog", obstacle ?? `\`max_backlog\` leaves the topic room for ${messages} more messages`);
-    }
-    const head = { time: clock.now(), trace: traceOf(c.req.header()) };
-    for (const record of records) writer.add(head, [record]);
-    await store.commit({ isIntake: true, appends: [{ log, entries: writer.entries() }] });
+    const topic = c.req.param("topic"), records = await recordsBody(c);
+    await server.services.topics.send(topic, records, { trace: traceOf(c.req.header()) });
     return c.json({ topic: mask(topic), count: records.length }, 202);
   });
   return app;

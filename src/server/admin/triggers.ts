@@ -1,8 +1,8 @@
 import { Hono } from "hono";
 import { UsageError } from "../../util/errors.ts";
-import { toJson } from "../../data/json_write.ts";
 import { maskValue } from "../../data/masking.ts";
 import { Refusal } from "../../contracts/trigger.ts";
+import { toPlain } from "../../data/value.ts";
 import { wrapperOf } from "../../data/wrapper.ts";
 import type { Server } from "../mod.ts";
 import { refuseReadingBack } from "./declarations.ts";
@@ -30,7 +30,7 @@ export function triggerRoutes(server: Server): Hono {
     const id = textIn(declaration, "id") ?? type, isKnown = registry.triggerNames().includes(type);
     declaration.delete("flow");
     refuseReadingBack(declaration, isKnown ? await registry.loadTrigger(type) : undefined);
-    await server.controlPlane.declareTrigger(flow, JSON.parse(toJson(declaration)));
+    await server.controlPlane.declareTrigger(flow, toPlain(declaration) as object);
     return c.json(statusOf(flow, id), 201);
   });
   app.delete("/:flow/:id", async (c) => {

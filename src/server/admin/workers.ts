@@ -7,7 +7,7 @@ import type * as Api from "../../api/mod.ts";
 /** Workers, and the types of trigger that they provide. */
 export function workerRoutes(server: Server): Hono {
   const { triggers: { workers }, types } = server.services, app = new Hono();
-  app.get("/trigger-types", (c) => c.json({ items: Array.from(types.values(), described) }));
+  app.get("/trigger-types", (c) => c.json({ items: [...types.builtIn.map(described), ...types.offers.list()] }));
   app.get("/workers", (c) => c.json({ items: workers.list() }));
   app.on(["POST", "DELETE"], "/workers/:name", async (c) => {
     const name = c.req.param("name");
@@ -18,5 +18,14 @@ export function workerRoutes(server: Server): Hono {
 }
 
 function described({ type, worker, summary, details, example, options, payload, reply }: TriggerType): Api.TriggerType {
-  return { type, worker: worker.name, summary, details, example, options: objectSchema(options), payload, reply };
+  return {
+    type,
+    worker: worker?.name ?? "",
+    summary,
+    details,
+    example,
+    options: objectSchema(options),
+    payload,
+    reply,
+  };
 }

@@ -7,12 +7,13 @@ import { declaredIn, type FlowControls } from "./controls.ts";
 /** A checked flow, and the way to check it again with the triggers and the vars that operators have given. */
 export interface FlowSource {
   plan: Plan;
+  /** For a flow that was made for a worker's trigger: whether a worker on this node has that registered now. */
+  registration?: "present" | "withdrawn";
   amended(triggers: ReadonlyMap<string, object>, vars: Fields): Promise<Pick<CheckedFlow, "plan" | "rejected">>;
 }
 
 /** A flow with the triggers and vars that operators have added, less those that are invalid for it. */
-export interface AmendedFlow {
-  plan: Plan;
+export interface AmendedFlow extends Pick<FlowSource, "plan" | "registration"> {
   /** The ids of the triggers that are not the file's, rejected ones included. */
   added: ReadonlySet<string>;
   rejectedTriggers: ReadonlyMap<string, RejectedTrigger>;
@@ -35,7 +36,8 @@ export function rejectionDetail({ problems }: RejectedTrigger): string {
 /** An edit of the file may make an added trigger or var invalid. Only that one is then rejected. */
 export async function amend(source: FlowSource, controls: FlowControls): Promise<AmendedFlow> {
   const triggers = new Map([...declaredIn(controls)].filter(([id]) => !hasTrigger(source.plan, id)));
-  if (triggers.size + controls.vars.size === 0) return unamended(source.plan);
+  const { registration } = source;
+  if (triggers.size + controls.vars.size === 0) return { ...unamended(source.plan), registration };
   const rejectedVars = new Map<string, unknown>();
   const { plan, rejected } = await source.amended(triggers, controls.vars).catch(async () => {
     const fitting: Fields = new Map();
@@ -47,7 +49,7 @@ export async function amend(source: FlowSource, controls: FlowControls): Promise
     }
     return await source.amended(triggers, fitting).catch((error) => rejectingAll(source.plan, triggers, error));
   });
-  return { plan, added: new Set(triggers.keys()), rejectedTriggers: rejected, rejectedVars };
+  return { plan, registration, added: new Set(triggers.keys()), rejectedTriggers: rejected, rejectedVars };
 }
 
 /** For a flow that has itself become invalid, as when one of its scripts was deleted. */

@@ -6,7 +6,7 @@ import { varChanges, writeVarChanges } from "../../messaging/var_changes.ts";
 import { Mutex } from "../../util/mutex.ts";
 import { FlowError } from "../../flow/mod.ts";
 import { hasTrigger } from "./amendments.ts";
-import { type Controls, editControls, flowControls, readControls } from "./controls.ts";
+import { type Controls, editControls, flowControls, readControls, type Registration } from "./controls.ts";
 import { type Deployment, deploymentOf } from "./deployment.ts";
 import type { Services } from "../services.ts";
 
@@ -64,7 +64,18 @@ export class ControlPlane {
       const { plan, rejectedTriggers } = await deployment.amended(controls);
       if (rejectedTriggers.has(id)) throw new FlowError(rejectedTriggers.get(id)!.problems);
       const step = plan.steps.find((step) => step.id === id)!;
+      types.refuseOptions(step);
       triggers.refuseConflicts({ flow, step, type: types.get(step.type)!, isAdded: true });
+    });
+  }
+
+  /** Stores a worker's trigger, which comes back if it was removed. Without one, it forgets all about the flow. */
+  setRegistration(flow: string, registration: Registration | undefined): Promise<void> {
+    return this.#change([], (all) => {
+      const { switches } = flowControls(all, flow);
+      if (!registration) return [all.registrations.delete(flow), all.flows.delete(flow)];
+      all.registrations.set(flow, registration);
+      if (switches.get(registration.trigger.id) === "removed") switches.delete(registration.trigger.id);
     });
   }
 
@@ -87,7 +98,7 @@ export class ControlPlane {
   read(): Promise<Controls> {
     return this.#reads.run(async () => {
       const { store, triggers } = this.services, controls = await readControls(store);
-      for (const { name } of triggers.workers.list()) {
+      for (const name of triggers.workers.builtInNames) {
         const isOn = controls.workers.get(name) ?? this.defaultWorkers?.get(name) ?? true;
         if (isOn !== triggers.workers.isOn(name)) await triggers.switchWorker(name, isOn);
       }

@@ -1,7 +1,7 @@
-import { fromBytes, toBytes } from "../../data/codec.ts";
 import type { Transaction } from "../../contracts/transaction.ts";
 import type { Store } from "../../contracts/store.ts";
-import type { Fields } from "../../data/value.ts";
+import { type Fields, toPlain } from "../../data/value.ts";
+import { parseWrapper, wrapperToJson } from "../../data/wrapper.ts";
 import { transact } from "../../store/transaction.ts";
 import { pack, unpack } from "../../stored/stored_form.ts";
 import { CONTROL_CHANGES, CONTROLS } from "../keys.ts";
@@ -10,6 +10,16 @@ import { CONTROL_CHANGES, CONTROLS } from "../keys.ts";
 export interface Controls {
   workers: Map<string, boolean>;
   flows: Map<string, FlowControls>;
+  /** The triggers that workers have registered for their functions, by the name of the flow that each makes. */
+  registrations: Map<string, Registration>;
+}
+
+export interface Registration {
+  function: string;
+  /** As a flow would spell it. */
+  trigger: { id: string; type: string };
+  /** The expression for what the function gets. */
+  input?: string;
 }
 
 export interface FlowControls {
@@ -22,6 +32,12 @@ export interface FlowControls {
 }
 
 type StoredFlow = { isPaused: boolean; declared: [string, object][]; switches: [string, never][]; vars?: string };
+
+interface StoredControls {
+  workers?: [string, boolean][];
+  flows?: [string, StoredFlow][];
+  registrations?: [string, Registration][];
+}
 
 export function noControls(): FlowControls {
   return { isPaused: false, declared: new Map(), switches: new Map(), vars: new Map() };
@@ -40,7 +56,7 @@ export function declaredIn({ declared, switches }: FlowControls): Map<string, ob
 export function needsNewPlan(before: FlowControls, now: FlowControls): boolean {
   const had = declaredIn(before);
   return pack(before.vars) !== pack(now.vars) ||
-    declaredIn(now).entries().some(([id, trigger]) => JSON.stringify(had.get(id)) !== JSON.stringify(trigger));
+    declaredIn(now).entries().some(([id, trigger]) => wrapperToJson(had.get(id)) !== wrapperToJson(trigger));
 }
 
 export async function readControls(store: Store): Promise<Controls> {
@@ -57,17 +73,19 @@ export function editControls(
     const flows = Array.from(controls.flows, ([name, { isPaused, declared, switches, vars }]) => {
       return [name, { isPaused, declared: [...declared], switches: [...switches], vars: pack(vars) }];
     });
-    transaction.write(CONTROLS, toBytes({ workers: [...controls.workers], flows }));
+    // The options of a trigger may have numbers that a double would round.
+    const json = wrapperToJson({ workers: [...controls.workers], flows, registrations: [...controls.registrations] });
+    transaction.write(CONTROLS, new TextEncoder().encode(json));
     transaction.append(CONTROL_CHANGES, [new Uint8Array()]);
     transaction.trim(CONTROL_CHANGES, Number.MAX_SAFE_INTEGER);
   });
 }
 
 function decode(bytes: Uint8Array | undefined): Controls {
-  const { workers = [], flows = [] } = bytes
-    ? fromBytes<{ workers: [string, boolean][]; flows: [string, StoredFlow][] }>(bytes)
-    : {};
+  const stored = bytes ? toPlain(parseWrapper(new TextDecoder().decode(bytes))) as StoredControls : {};
+  const { workers = [], flows = [], registrations = [] } = stored;
   return {
+    registrations: new Map(registrations),
     workers: new Map(workers),
     flows: new Map(flows.map(([name, { isPaused, declared, switches, vars = "{}" }]) => {
       return [name, {

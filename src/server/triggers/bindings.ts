@@ -50,8 +50,11 @@ export class TriggerBindings {
    */
   async clearEntries(set: TriggerSet): Promise<void> {
     const { store } = this.services, idsOf = (steps: PlanStep[]) => steps.map(({ id }) => id);
-    const kept = new Set([...idsOf(set.steps.filter((step) => set.isOn(step))), ...set.rejected]);
-    const off = [...this.#withEntries.difference(kept), ...idsOf(set.steps.filter((step) => !set.isEnabled(step)))];
+    const keeps = (step: PlanStep) =>
+      set.isOn(step) || set.typeOf(step).keepsEntries || (set.isEnabled(step) && set.waitsFor(step));
+    const kept = new Set([...idsOf(set.steps.filter(keeps)), ...set.rejected]);
+    const disabled = idsOf(set.steps.filter((step) => !set.isEnabled(step)));
+    const off = this.#withEntries.union(new Set(disabled)).difference(kept);
     for (const id of off) {
       await transact(store, undefined, (transaction) => removeAll(store, this.keys.trigger(id), transaction));
     }
@@ -72,7 +75,8 @@ export class TriggerBindings {
       reaches: new Set(reached.map(({ type }) => type)),
       key: this.keys.trigger(step.id),
       isPaused: type.heedsPause && set.controls.isPaused,
-      isAdded: set.amended.added.has(step.id),
+      waitsFor: set.waitsFor(step),
+      isAdded: set.amended.added.has(step.id) || set.amended.registration !== undefined,
       mask: this.services.telemetry.secrets.mask,
       submit: (event) => this.target.submit(step, event),
       isThrough: (id) => this.target.isThrough(id),

@@ -11,7 +11,7 @@ export interface Claimant {
   flow: string;
   step: PlanStep;
   type: TriggerType;
-  /** An operator declared it, and not the flow's file. */
+  /** An operator or a worker declared it, and not a flow's file. */
   isAdded: boolean;
 }
 

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { Clock } from "../../util/clock.ts";
 import type { LogEntry, LogLevel } from "../../contracts/context.ts";
 import { messageOf } from "../../util/errors.ts";
-import type { Binding, TriggerContext } from "../../contracts/trigger.ts";
+import { type Binding, Refusal, type TriggerContext } from "../../contracts/trigger.ts";
 import { Mutex } from "../../util/mutex.ts";
 import type { Trigger } from "../../api/mod.ts";
 import { type Claimant, TriggerClaims } from "./claims.ts";
@@ -13,6 +13,8 @@ import type { Workers } from "./workers.ts";
 export interface Declaration
   extends Claimant, Pick<TriggerContext, "reaches" | "isPaused" | "key" | "submit" | "isThrough" | "untilDrained"> {
   isEnabled: boolean;
+  /** Why it is pending. One with claims stays bound and refuses events, so that callers are told to come back. */
+  waitsFor?: string;
   mask(text: string): string;
 }
 
@@ -109,7 +111,7 @@ export class TriggerRegistry {
       this.#isStarted = false;
       this.#cancelRetry?.();
       this.#resources.close();
-      for (const { name } of this.workers.list()) await this.#stopWorker(name);
+      for (const name of this.workers.builtInNames) await this.#stopWorker(name);
       this.#slots.clear();
     });
   }
@@ -118,21 +120,28 @@ export class TriggerRegistry {
     return Array.from(this.#slots.values(), (slot) => this.#statusOf(slot));
   }
 
+  hasWorkerOn({ worker }: Claimant["type"]): boolean {
+    return !worker || this.workers.isOn(worker.name);
+  }
+
   /** One that is bound may still be listed as failed, for a trouble that it sits out by itself. */
   isBound({ flow, id }: Trigger): boolean {
     return this.#slots.get(slotName(flow, id))?.bound !== undefined;
   }
 
   /** Before `start`, a trigger that is on shows as active. */
-  #statusOf({ declaration: { flow, step, type, isEnabled, isAdded, mask }, bound, failure }: Slot): Trigger {
-    const { name: worker } = type.worker;
+  #statusOf({ declaration, bound, failure }: Slot): Trigger {
+    const { flow, step, type, isEnabled, isAdded, mask } = declaration;
+    const worker = type.worker?.name ?? bound?.binding.worker?.() ?? "";
     const description = step.description && mask(step.description);
     const facts = { flow, id: step.id, type: type.type, worker, description, added: isAdded };
     if (!isEnabled) return { ...facts, state: "disabled" };
-    if (!this.workers.isOn(worker)) {
+    if (!this.hasWorkerOn(type)) {
       return { ...facts, state: "pending", detail: `the ${worker} worker is off; run: sohara worker add ${worker}` };
     }
-    if (!this.#isStarted) return { ...facts, state: "active" };
+    const waitsFor = declaration.waitsFor ?? bound?.binding.waitsFor?.();
+    if (waitsFor !== undefined) return { ...facts, state: "pending", detail: mask(waitsFor) };
+    if (!this.#isStarted) return { ...facts, state: type.isOutside ? "pending" : "active" };
     if (!bound) return { ...facts, state: "failed", detail: failure ?? `the ${worker} worker is starting again` };
     const trouble = bound.binding.trouble?.();
     if (trouble !== undefined) return { ...facts, state: "failed", detail: mask(trouble) };
@@ -142,8 +151,8 @@ export class TriggerRegistry {
   }
 
   async #bind(slot: Slot): Promise<void> {
-    const { declaration: { flow, step, type, isEnabled, reaches, isPaused, key } } = slot;
-    if (!this.#isStarted || slot.bound || !isEnabled || !this.workers.isOn(type.worker.name)) return;
+    const { declaration: { flow, step, type, reaches, isPaused, key } } = slot;
+    if (!this.#isStarted || slot.bound || !isWanted(slot.declaration) || !this.hasWorkerOn(type)) return;
     const controller = new AbortController();
     try {
       await this.#claim(slot);
@@ -153,12 +162,15 @@ export class TriggerRegistry {
         reaches,
         isPaused,
         key,
-        worker: await this.workers.running(type.worker.name),
+        worker: type.worker && await this.workers.running(type.worker.name),
         store: this.workers.context.store,
         clock: this.clock,
         signal: controller.signal,
         log: (level, message) => this.#logFor(slot, level, message),
-        submit: (event) => slot.declaration.submit(event),
+        submit(event) {
+          const { waitsFor, submit } = slot.declaration;
+          return waitsFor === undefined ? submit(event) : Promise.reject(new Refusal("unbound", waitsFor));
+        },
         isThrough: (id) => slot.declaration.isThrough(id),
         untilDrained: (signal) => slot.declaration.untilDrained(signal),
       });
@@ -222,7 +234,7 @@ export class TriggerRegistry {
   }
 
   async #stopWorker(name: string): Promise<void> {
-    for (const slot of this.#slots.values()) if (slot.declaration.type.worker.name === name) await this.#unbind(slot);
+    for (const slot of this.#slots.values()) if (slot.declaration.type.worker?.name === name) await this.#unbind(slot);
     await this.workers.stop(name);
   }
 
@@ -247,8 +259,11 @@ function slotName(flow: string, id: string): string {
 }
 
 /** All that a binding can depend on. */
-function bindingInputsOf(
-  { step: { type, options, timeout, vars }, isEnabled, reaches, isPaused }: Declaration,
-): unknown {
-  return { type, options, timeout, vars, isEnabled, reaches, isPaused };
+function bindingInputsOf(declaration: Declaration): unknown {
+  const { step: { type, options, timeout, vars }, reaches, isPaused } = declaration;
+  return { type, options, timeout, vars, isWanted: isWanted(declaration), reaches, isPaused };
+}
+
+function isWanted({ isEnabled, waitsFor, type }: Declaration): boolean {
+  return isEnabled && (waitsFor === undefined || type.claims !== undefined);
 }

@@ -37,7 +37,13 @@ export class TriggerSet {
 
   /** Whether it is enabled and its worker is on. */
   isOn(step: PlanStep): boolean {
-    return this.isEnabled(step) && this.services.triggers.workers.isOn(this.typeOf(step).worker.name);
+    return this.isEnabled(step) && this.services.triggers.hasWorkerOn(this.typeOf(step)) && !this.waitsFor(step);
+  }
+
+  /** A trigger that workers have registered is withdrawn while none of them is connected. */
+  waitsFor({ id }: PlanStep): string | undefined {
+    const { registration, added } = this.amended;
+    return registration === "withdrawn" && !added.has(id) ? "it waits for a worker that registers it" : undefined;
   }
 
   membershipsOf(steps: readonly PlanStep[]): Membership[] {
@@ -89,7 +95,7 @@ export class TriggerSet {
 
   /** The server may have been started without the type of a trigger that was added earlier. */
   #factsOf(id: string, type: string): Omit<Trigger, "state"> {
-    const { plan, added } = this.amended, worker = this.services.types.get(type)?.worker.name ?? "";
+    const { plan, added } = this.amended, worker = this.services.types.get(type)?.worker?.name ?? "";
     return { flow: plan.name, id, type, worker, added: added.has(id) };
   }
 }

@@ -28,7 +28,7 @@ export class Workers {
     readonly log: (entry: LogEntry) => void,
   ) {
     for (const { type, worker } of types) {
-      this.#workers.getOrInsert(worker.name, { type: worker, types: [], isOn: true }).types.push(type);
+      if (worker) this.#workers.getOrInsert(worker.name, { type: worker, types: [], isOn: true }).types.push(type);
     }
   }
 
@@ -37,6 +37,10 @@ export class Workers {
     if (this.#workers.has(name)) throw new UsageError(`"${name}" is the name of a built-in worker; choose another`);
     this.#connections.add(connection);
     signal.addEventListener("abort", () => this.#connections.delete(connection));
+  }
+
+  get builtInNames(): string[] {
+    return [...this.#workers.keys()];
   }
 
   isOn(name: string): boolean {
@@ -90,7 +94,7 @@ export class Workers {
       name,
       summary: "A process outside the server.",
       state: "running",
-      types: [],
+      types: [...new Set(all.flatMap(({ triggerTypes }) => [...triggerTypes]))].sort(),
       essential: true,
       connections: all.map((connection) => connection.status()),
       functions: [...new Set(all.flatMap(({ functions }) => [...functions]))].sort(),

@@ -53,8 +53,9 @@ const LONGEST_REASON = 123;
 export class WorkerConnection {
   /** Empty until the hello. */
   name = "";
-  /** The names of the functions that it offers. */
+  /** The names of the functions and the trigger types that it offers. */
   readonly functions: Set<string> = new Set();
+  readonly triggerTypes: Set<string> = new Set();
   readonly heartbeat: Heartbeat;
   readonly #since: number;
   readonly #closed = new AbortController();
