@@ -14,14 +14,28 @@ export interface Status {
 export interface FlowStatus {
   name: string;
   file?: string;
-  /** `degraded`: a destination is down or full, or the flow fails and starts again. `standby`: another process runs it. */
+  /** `degraded`: a broker or a destination is down, one is full, or the flow fails and starts again. `standby`: another process runs it. */
   state: "starting" | "running" | "degraded" | "standby" | "paused" | "stopped";
   /** Why it is degraded or on standby. */
   detail?: string;
   /** Events that are stored and not yet processed. */
   backlog: number;
+  /** For each trigger that reads a broker. It is absent if none does. */
+  lag?: TriggerLag[];
   /** Of this process, since it started. They only grow, so two readings give a rate. */
   steps: Record<string, StepCounts>;
+}
+
+/** The messages in a broker that the flow has not committed, on all its nodes. It is about a second old at most. */
+export interface TriggerLag {
+  trigger: string;
+  /** Says what it reads. */
+  reads: string;
+  /** Their sum, and their number in each partition. */
+  messages?: number;
+  partitions?: Record<string, number>;
+  /** Why those are not known. */
+  error?: string;
 }
 
 export interface ServerNode {
@@ -40,7 +54,7 @@ export interface Metrics {
   flows: FlowMetrics[];
 }
 
-export interface FlowMetrics extends Pick<FlowStatus, "name" | "state" | "detail" | "backlog"> {
+export interface FlowMetrics extends Pick<FlowStatus, "name" | "state" | "detail" | "backlog" | "lag"> {
   /** Changes whenever its graph does. */
   revision: string;
   /** How many records wait at `approve` steps. */

@@ -12,6 +12,7 @@ import { pack, unpack } from "../stored/stored_form.ts";
 import type { Checkpoint, CheckpointStore, RunNote, StepCheckpoint } from "./checkpoint_store.ts";
 import { EventTallies } from "./event_tallies.ts";
 import { OutcomeLog } from "./outcome_log.ts";
+import { checkClaims, PartitionOwner } from "./partitions/owners.ts";
 import { Pending } from "./pending.ts";
 import {
   readStates,
@@ -26,7 +27,7 @@ import { UncommittedLetters } from "./uncommitted_letters.ts";
 /** A transaction takes several times the memory of its records. */
 const MOST_PENDING = 2000;
 
-/** Stores each checkpoint in one transaction, which the flow's lease fences. */
+/** Stores each checkpoint in one transaction, which the flow's lease and its claims on partitions fence. */
 export class DurableCheckpoints<Note extends RunNote = RunNote> implements CheckpointStore {
   readonly runId: string;
   readonly storedRecords: StoredRecords;
@@ -62,6 +63,11 @@ export class DurableCheckpoints<Note extends RunNote = RunNote> implements Check
 
   /** Reads the last checkpoint and its state. It throws if the flow has an edit that those would not survive. */
   static async recover<Note extends RunNote>(options: RecoveryOptions): Promise<DurableCheckpoints<Note>> {
+    if (options.scope === "serve" && !options.claims) {
+      const owner = new PartitionOwner(options.store, options.lease, options.plan.name);
+      await owner.claim(await owner.known());
+      options = { ...options, claims: owner.claims };
+    }
     const restored = await recoverCheckpoint<Note>(options);
     const held = options.scope === "run-on" ? await readStates(options, "held") : new Map();
     const checkpoints = new DurableCheckpoints(options, restored, {
@@ -111,7 +117,7 @@ export class DurableCheckpoints<Note extends RunNote = RunNote> implements Check
   }
 
   async write(barrier: Barrier): Promise<void> {
-    const { store, lease, scope, clock } = this.options, { snapshots } = barrier, pending = this.#pending;
+    const { store, lease, scope, clock, claims } = this.options, { snapshots } = barrier, pending = this.#pending;
     pending.add(barrier, clock.now());
     if (!snapshots) {
       // A checkpoint is due from `MOST_PENDING` on, so twice as many mean that its barrier is stuck behind a step.
@@ -122,6 +128,7 @@ export class DurableCheckpoints<Note extends RunNote = RunNote> implements Check
     const checkpoint = { runId: this.runId, steps: [...this.#steps.values()], note: barrier.note };
     const outcomes = scope === "serve" ? this.outcomes.entryFor(pending.outcomes) : undefined;
     await transact(store, lease, async (transaction) => {
+      if (claims?.size) await checkClaims(transaction, this.storedRecords.keys, claims);
       await outcomes?.write?.(transaction);
       await pending.write(transaction, this.storedRecords);
       await this.tallies?.write(transaction, pending, clock.now());

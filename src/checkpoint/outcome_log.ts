@@ -51,6 +51,14 @@ export class OutcomeLog {
     }
   }
 
+  /** The next checkpoint takes a broker's messages from this one on. Each start of an id counts as a feed. */
+  takeFrom(event: string): void {
+    const [feed] = splitId(event) ?? [], known = this.#last.get(feed!);
+    if (feed === undefined || (known && known.entries < NOTED_AGAIN_AFTER)) return;
+    this.#last.set(feed, { trigger: feed, next: 0, entries: 0 });
+    this.#taken.set(feed, [event]);
+  }
+
   /** What the next checkpoint adds, if anything. */
   entryFor(outcomes: readonly EventOutcome[]): PendingWrite | undefined {
     if (outcomes.length + this.#taken.size === 0) return undefined;
@@ -73,7 +81,7 @@ export class OutcomeLog {
 
   /** Reads from the newest entry back to the one that tells of the event's arrival. */
   async recall(feed: string, event: string): Promise<EventHistory> {
-    const [start, offset] = split(event)!, outcomes: EventHistory["outcomes"] = [];
+    const [start, offset] = splitId(event)!, outcomes: EventHistory["outcomes"] = [];
     let nearest: { start: string; offset: number } | undefined;
     for await (const entries of this.#pagesFromEnd()) {
       // Nodes that share a flow commit out of order, so one more page is read after the first find.
@@ -110,14 +118,15 @@ export class OutcomeLog {
   }
 }
 
-function split(id: string): [start: string, offset: number] | undefined {
-  const match = /^([^:].*[:@])(\d+)$/s.exec(id);
+/** The start of an event's id, and the offset that ends it. */
+export function splitId(id: string): [start: string, offset: number] | undefined {
+  const match = /^([^:].*[:@-])(0|[1-9]\d{0,14})$/s.exec(id);
   return match ? [match[1], Number(match[2])] : undefined;
 }
 
 /** Events that no trigger fired can't be asked for, and are left out. */
 function packed(ids: readonly string[]): PackedIds {
-  const byStart = Map.groupBy(ids.map(split).filter((id) => id !== undefined), ([start]) => start);
+  const byStart = Map.groupBy(ids.map(splitId).filter((id) => id !== undefined), ([start]) => start);
   return Array.from(byStart, ([start, all]) => [start, all.map(([, offset], at) => offset - (all[at - 1]?.[1] ?? 0))]);
 }
 

@@ -13,6 +13,7 @@ import { FlowKeys, type Scope } from "../stored/keys.ts";
 import { StoredRecords } from "../stored/records.ts";
 import { unlessMissing } from "../util/paths.ts";
 import type { Checkpoint, RunNote } from "./checkpoint_store.ts";
+import type { Claims } from "./partitions/owners.ts";
 
 export interface RecoveryOptions extends Pick<Host, "clock" | "log"> {
   registry: Registry;
@@ -25,6 +26,8 @@ export interface RecoveryOptions extends Pick<Host, "clock" | "log"> {
   runId: string;
   /** The data folder. */
   folder?: string;
+  /** The broker partitions that a served flow has here. Without this it claims them all, as a command does. */
+  claims?: Claims;
 }
 
 /** The entries of each step's state, by the step's id. */

@@ -64,6 +64,22 @@ export interface Undoes {
   onRemembered: ((record: Provenance, undo: () => void) => void) | undefined;
 }
 
+/** Closes what has had no records for a while, and so must know an input that is idle from one that is behind. */
+export interface FollowsInput {
+  /** A server sets this before the first record, on a step that the messages of a broker reach. */
+  inputProgress: (() => InputProgress) | undefined;
+}
+
+/** How far the messages of brokers have come. Times are in milliseconds since the epoch. */
+export interface InputProgress {
+  /** Every message whose own time is before this has been through the flow. */
+  storedUntil: number;
+  /** So has every message that the brokers had at this time. */
+  caughtUpAt: number;
+  /** They come from several partitions, of which one may be read ahead of another. */
+  isInterleaved: boolean;
+}
+
 /** Gives each row once, and a row again when it has changed. So nothing of it can be had by running the flow again. */
 export interface GivesChanges {
   readonly givesChanges: true;

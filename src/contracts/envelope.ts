@@ -35,6 +35,8 @@ export interface Envelope extends Parking {
   backlog?: {
     /** The node that has this partition of the flow makes the call. */
     partition: number;
+    /** The record moves with the broker's partition in its provenance instead, so that later ones can't overtake it. */
+    followsPartition?: true;
     /** Once it has met an outage: when that began, and the latest error. */
     outage?: { since: number; message: string };
   };

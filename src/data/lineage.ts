@@ -20,6 +20,8 @@ export interface Provenance {
   trace?: string;
   /** Under a trigger's `order_by`: what it shares with the records that must wait while it is retried. */
   order?: string;
+  /** On a served record of a broker that has partitions: the one whose owner takes the record back from the store. */
+  partition?: string;
   /** On a row of a sync that has a `key`: the name of its bookmark. */
   bookmark?: string;
   /** On a record that a served step made: the event that it counts to. See `eventOf`. */

@@ -11,6 +11,7 @@ export interface Capabilities {
   holding?: Can.HoldsRecords;
   eventScope?: Can.EventScoped;
   undo?: Can.Undoes;
+  input?: Can.FollowsInput;
   changes?: Can.GivesChanges;
   inputs?: Can.MultipleInputs;
   join?: Can.JoinsBranches;
@@ -28,6 +29,7 @@ export function capabilitiesOf(step: Step): Capabilities {
     holding: having<Can.HoldsRecords>("isHolding"),
     eventScope: having<Can.EventScoped>("endEvent"),
     undo: having<Can.Undoes>("onRemembered"),
+    input: having<Can.FollowsInput>("inputProgress"),
     changes: having<Can.GivesChanges>("givesChanges"),
     inputs: having<Can.MultipleInputs>("inputEnded"),
     join: having<Can.JoinsBranches>("noteStored"),

@@ -99,7 +99,8 @@ export async function buildGraph(plan: Plan, options: GraphOptions): Promise<Nod
   const copiers = ordered.filter((_, index) => types[index].dataflow === "flatMap");
   ordered.forEach((node, index) => {
     if (types[index].keepsBookmark?.(node.step.options) && feedsOnlySides(node)) {
-      const problem = "a lookup table must be whole, so it can't be `incremental`; make the new rows the main input";
+      const problem =
+        "a lookup table must be whole, so it can't be `incremental` or have a `group`; make the new rows the main input";
       throw stepError(node.context, new SoharaError(problem));
     }
     const fork = types[index].dataflow === "join" ? forkOf(node, ordered) : undefined;

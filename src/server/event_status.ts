@@ -2,8 +2,9 @@ import { CATEGORIES, type Category, type Stored } from "../contracts/envelope.ts
 import { maskCredentials } from "../data/masking.ts";
 import { StoredEvent } from "../messaging/event.ts";
 import { dueOf } from "../service/listing.ts";
-import { OutcomeLog } from "../checkpoint/outcome_log.ts";
+import { OutcomeLog, splitId } from "../checkpoint/outcome_log.ts";
 import type { EventStatus } from "../api/mod.ts";
+import type { BrokerFeed } from "./consumer/brokers/feed.ts";
 import type { Feed } from "./consumer/feeds.ts";
 import { stepsFrom } from "./consumer/reach.ts";
 import { localId, triggerOf } from "./keys.ts";
@@ -22,9 +23,13 @@ export async function eventStatusOf(flows: readonly ServedFlow[], id: string): P
     const feed = flow.feeds().find((each) =>
       (each.trigger ?? trigger) === trigger && localId(trigger, each.positionOf(offset)) === event
     );
-    if (!feed || !(offset < (await store.bounds(feed.log)).end)) continue;
-    const progress = await inLog(flow, feed, event, offset) ?? await inStore(flow, event) ??
-      await afterProcessing(flow, feed, event, offset);
+    const broker = feed ? undefined : flow.brokers.find(({ step }) => step.id === trigger);
+    const progress = broker
+      ? await inStore(flow, event) ?? await inBroker(flow, broker, event)
+      : feed && offset < (await store.bounds(feed.log)).end &&
+        (await inLog(flow, feed, event, offset) ?? await inStore(flow, event) ??
+          await afterProcessing(flow, feed.trigger ?? "", event, offset));
+    if (!progress) continue;
     return { id, flow: flow.name, trigger, ...progress, trace_id: telemetry.traces.rootOf(id)?.traceId };
   }
   throw new NotFound(`there is no event "${id}"; an id reads flow:trigger:position`);
@@ -44,6 +49,27 @@ async function inLog(flow: ServedFlow, feed: Feed, event: string, offset: number
     ? `; its trigger is ${own.state}`
     : "";
   return { state: "accepted", detail: `it is stored, with ${ahead} ahead of it${obstacle}`, records: [] };
+}
+
+/** The id of a message in a log ends in its offset. Of any other message, only stored records can tell. */
+async function inBroker(
+  flow: ServedFlow,
+  { step, positions }: BrokerFeed,
+  event: string,
+): Promise<Progress | undefined> {
+  const [start, offset = 0] = splitId(event) ?? [];
+  const taken = (await positions.lastEvents()).map((position) => splitId(localId(step.id, position)));
+  const last = taken.find((each) => each && each[0] === start)?.[1];
+  if (last === undefined) {
+    return {
+      state: "unknown",
+      detail: "nothing of it waits in the store, and the flow has no note of it",
+      records: [],
+    };
+  }
+  if (offset <= last) return await afterProcessing(flow, start!, event, offset);
+  const detail = `the flow has not read so far; the last message that it took is ${flow.name}:${start}${last}`;
+  return { state: "accepted", detail, records: [] };
 }
 
 function checkTrigger(flow: ServedFlow, event: string, trigger: string, offset: number): void {
@@ -93,9 +119,9 @@ async function inStore(
 }
 
 /** For an event that has left the log, and has no stored records. */
-async function afterProcessing(flow: ServedFlow, feed: Feed, event: string, offset: number): Promise<Progress> {
+async function afterProcessing(flow: ServedFlow, feed: string, event: string, offset: number): Promise<Progress> {
   const { store, telemetry } = flow.services, trigger = triggerOf(event, flow.plan);
-  const { start, outcomes } = await new OutcomeLog(store, flow.name).recall(feed.trigger ?? "", event);
+  const { start, outcomes } = await new OutcomeLog(store, flow.name).recall(feed, event);
   if (start !== undefined) checkTrigger(flow, event, triggerOf(start + offset, flow.plan), offset);
   const stepWhere = (outcome: string) => outcomes.find(({ is }) => is === outcome)?.step;
   const progress = (state: EventStatus["state"], detail: string) => ({ state, detail, records: [] });

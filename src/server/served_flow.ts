@@ -7,6 +7,8 @@ import type { FlowStatus } from "../api/mod.ts";
 import { type AmendedFlow, hasTrigger, unamended } from "./control/amendments.ts";
 import { ReplyWaiters } from "./reply_waiters.ts";
 import { backlogOf, type Feed, feedsOf } from "./consumer/feeds.ts";
+import { brokerTriggerOf } from "../checkpoint/partitions/subscriptions.ts";
+import { BrokerFeed } from "./consumer/brokers/feed.ts";
 import { ConsumerSupervisor } from "./consumer/consumer_supervisor.ts";
 import { type FlowControls, flowControls, needsNewPlan, noControls, readControls } from "./control/controls.ts";
 import { DEFAULT_MAX_BACKLOG, Intake } from "./intake.ts";
@@ -36,6 +38,7 @@ export class ServedFlow {
   readonly #bindings: TriggerBindings;
   readonly #groups: ConsumerGroups;
   #supervisor?: ConsumerSupervisor;
+  #brokers: BrokerFeed[] = [];
   /** While the consumer of an earlier plan is being stopped. */
   #changeover?: Promise<void>;
 
@@ -81,6 +84,11 @@ export class ServedFlow {
     return this.triggerSet.steps;
   }
 
+  /** Those of the triggers that read a broker, be they on or off. */
+  get brokers(): readonly BrokerFeed[] {
+    return this.#brokers;
+  }
+
   trigger(id: string): PlanStep {
     return this.#among(this.triggers, "trigger", id);
   }
@@ -117,6 +125,7 @@ export class ServedFlow {
   /** Adopts the plan and declares its triggers, but writes nothing to the store. */
   async declare(amended: AmendedFlow, controls: FlowControls): Promise<void> {
     await this.#adopt(amended, controls, await endpointsOf(amended.plan, this.services.registry)).bound;
+    await this.#updateBrokers();
   }
 
   /**
@@ -127,6 +136,7 @@ export class ServedFlow {
     const { removed, bound } = this.#adopt(amended, controls, await endpointsOf(amended.plan, this.services.registry));
     this.#changeover = this.#haltIfOutdated(removed).finally(() => this.#changeover = undefined);
     await Promise.all([bound, this.#changeover]);
+    await this.#updateBrokers();
     await this.#groups.update(this.triggerSet.heldMemberships(), this.plan.file);
     await this.#bindings.clearEntries(this.triggerSet);
   }
@@ -136,13 +146,27 @@ export class ServedFlow {
     return this.#bindings.update(this.triggerSet, endpoints);
   }
 
+  /** A consumer that has other ones has been stopped. */
+  async #updateBrokers(): Promise<void> {
+    const { name, services, triggerSet: set } = this, before = this.#brokers;
+    this.#brokers = set.steps.flatMap((step) => {
+      const kept = before.find((each) => each.step === step),
+        trigger = !kept && brokerTriggerOf(name, step, set.typeOf(step));
+      return kept ?? (trigger ? new BrokerFeed(name, trigger, services) : []);
+    });
+    await Promise.all(before.filter((each) => !this.#brokers.includes(each)).map((each) => each.close()));
+  }
+
   async #haltIfOutdated(removed?: Promise<void>): Promise<void> {
     const before = this.#supervisor?.options;
     // If the store is unreachable, there is nothing to wait for.
     if (removed) await removed.then(() => this.#catchUp(performance.now() + DRAIN_TIMEOUT)).catch(() => {});
     const following = (memberships: readonly Membership[]) => memberships.map(({ trigger }) => trigger).join("\n");
     const isCurrent = before?.plan === this.plan && before.isPaused === this.controls.isPaused &&
-      following(before.memberships) === following(this.memberships(true));
+      following(before.memberships) === following(this.memberships(true)) &&
+      before.brokers.every((each) =>
+        this.triggers.includes(each.step) && before.brokersOn.includes(each) === this.#isOn(each)
+      );
     if (!isCurrent) await this.halt();
   }
 
@@ -158,7 +182,12 @@ export class ServedFlow {
       room: () => this.services.backpressure.roomFor(this),
       isOutdated: () => this.#hasUnseenTriggers(plan),
       memberships: this.memberships(true),
-      admissions: this.triggerSet.admissions(),
+      admissions: new Map([
+        ...this.triggerSet.admissions(),
+        ...this.#brokers.map(({ step, subscription }) => [step.id, subscription] as const),
+      ]),
+      brokers: this.#brokers,
+      brokersOn: this.#brokers.filter((each) => this.#isOn(each)),
       feeds: this.feeds(true),
       spreads: this.triggerSet.spreads(),
       isPaused: this.controls.isPaused,
@@ -176,6 +205,7 @@ export class ServedFlow {
   async close(): Promise<void> {
     await this.intake.close();
     await this.halt();
+    await Promise.all(this.#brokers.map((each) => each.close()));
     this.#replyWaiters.close();
     await this.observer.close();
     await this.#bindings.close();
@@ -192,7 +222,8 @@ export class ServedFlow {
       { mask } = this.services.telemetry.secrets;
     const steps = Object.fromEntries(this.plan.steps.map(({ id }) => [id, this.observer.totals.of(id)]));
     const backlog = await this.#backlog() + await this.storedRecords.longestBacklog();
-    return { name, file, state, detail: detail && mask(detail), backlog, steps };
+    const lag = this.#brokers.length > 0 ? await Promise.all(this.#brokers.map((each) => each.lag())) : undefined;
+    return { name, file, state, detail: detail && mask(detail), backlog, ...lag && { lag }, steps };
   }
 
   /** The flow's event log, then the topics that its triggers follow. */
@@ -204,6 +235,10 @@ export class ServedFlow {
   memberships(onlyOn = false): Membership[] {
     const set = this.triggerSet;
     return set.membershipsOf(set.steps.filter((step) => !onlyOn || set.isOn(step)));
+  }
+
+  #isOn({ step }: BrokerFeed): boolean {
+    return this.triggerSet.isOn(step);
   }
 
   #among(steps: readonly PlanStep[], kind: string, id: string): PlanStep {

@@ -39,6 +39,16 @@ export class FlowKeys {
     return [...this.#root, "state", scope];
   }
 
+  /** Then a subscription to a broker, and a partition. See `StoredPositions`. */
+  get positions(): Key {
+    return [...this.#root, "position"];
+  }
+
+  /** Then a `partitionId`. The entry has the token of its owner's claim. */
+  get partitionOwners(): Key {
+    return [...this.#root, "owner"];
+  }
+
   /** Then the parts of the id, of which the first is the step. */
   category(category: Category): Key {
     return [...this.#root, category];

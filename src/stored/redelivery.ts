@@ -17,6 +17,8 @@ export interface RoundHooks {
   barrier(): Barrier;
   /** Other nodes run the flow too, and may take the same records. */
   readonly isShared?: boolean;
+  /** Whether it can have the trigger read the `raw` input of a dead letter again. */
+  rereads?(trigger: string): boolean;
   /** These records are about to be redelivered. Those that stopped at a trigger are the server's to send. */
   before?(category: Category, envelopes: Stored[], barrier: Barrier): Promise<void>;
   /** These records have been removed from the store. */

@@ -168,7 +168,9 @@ export class RedeliveryScheduler {
   #refusalOf({ action }: Request, stored: Stored): string | undefined {
     const { step, error } = stored;
     if (action === "deliver") return error && `it failed at step "${step}" and waits to be tried again`;
-    if (action === "retry") return whyNoRedrive(stored, this.redelivery.nodes.get(step), !!this.server);
+    if (action !== "retry") return undefined;
+    const { nodes, hooks } = this.redelivery;
+    return whyNoRedrive(hooks.rereads?.(step) ? { ...stored, raw: undefined } : stored, nodes.get(step), !!this.server);
   }
 }
 

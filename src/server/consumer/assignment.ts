@@ -1,3 +1,4 @@
+import type { Claims } from "../../checkpoint/partitions/owners.ts";
 import type { Provenance } from "../../data/lineage.ts";
 import type { Plan, PlanStep } from "../../contracts/plan.ts";
 import type { Registry } from "../../contracts/registry.ts";
@@ -39,6 +40,8 @@ export class Assignment {
     readonly memberId: number,
     readonly partitions: ReadonlySet<number>,
     readonly spreads: ReadonlyMap<string, Spread>,
+    /** Its partitions of brokers, which their groups assign. */
+    readonly claims: Claims = new Map(),
   ) {
     this.isWhole = this.isLeader && partitions.size === PARTITIONS;
   }
@@ -48,11 +51,19 @@ export class Assignment {
     return this.memberId === 0;
   }
 
+  /** A key begins with its trigger, or with its broker's partition. */
   ownsKey(trigger: string, key: string): boolean {
-    return this.isWhole || this.partitions.has(this.spreads.get(trigger) === "key" ? partitionOfKey(key) : 0);
+    if (this.isWhole) return true;
+    if (!key.startsWith(`${trigger} `) && key !== trigger) return this.claims.has(key.slice(0, key.indexOf(" ")));
+    return this.partitions.has(this.spreads.get(trigger) === "key" ? partitionOfKey(key) : 0);
   }
 
-  ownsParked({ source, order }: Provenance): boolean {
+  ownsPartition(partition: string): boolean {
+    return this.isWhole || this.claims.has(partition);
+  }
+
+  ownsParked({ source, order, partition }: Provenance): boolean {
+    if (partition !== undefined) return this.ownsPartition(partition);
     return order === undefined ? this.isLeader : this.ownsKey(source, order);
   }
 }
@@ -61,9 +72,9 @@ export class Assignment {
 export async function statefulStepOf(
   plan: Plan,
   registry: Registry,
-  spreads: ReadonlyMap<string, Spread>,
+  losesOrder: boolean,
 ): Promise<PlanStep | undefined> {
-  const tables = tablesOf(plan), losesOrder = [...spreads.values()].includes("offset");
+  const tables = tablesOf(plan);
   for (const step of plan.steps) {
     // An event that goes through in parts leaves state in the steps between checkpoints.
     if (step.state || step.idempotencyKey || step.trigger?.namesRecords) return step;

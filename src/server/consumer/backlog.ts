@@ -274,7 +274,8 @@ export class StepBacklog implements Backlog {
 
   #store(envelope: Envelope | Stored, outage = envelope.backlog?.outage): Stored {
     const { node } = this, known = "id" in envelope ? envelope : stamped(envelope, node.context.host.clock.now());
-    const stored = { ...known, key: known.provenance.order, backlog: { partition: this.reader.partition, outage } };
+    const { provenance } = known;
+    const stored = { ...known, key: provenance.order, backlog: { ...this.reader.placeOf(provenance), outage } };
     node.repark(stored);
     this.#isEmpty = false;
     this.#onChange?.();

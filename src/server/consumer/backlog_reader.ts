@@ -1,4 +1,5 @@
 import type { Stored } from "../../contracts/envelope.ts";
+import type { Provenance } from "../../data/lineage.ts";
 import type { StoredRecords } from "../../stored/records.ts";
 import type { Assignment } from "./assignment.ts";
 
@@ -7,14 +8,20 @@ const MOST_AT_ONCE = 10_000, PAGE_SIZE = 100;
 /** Reads this node's part of one step's backlog, oldest first. */
 export class BacklogReader {
   /** One of this node's partitions, under which it stores its records. */
-  readonly partition: number;
+  readonly #partition: number;
   /** Up to this id there are only records of other nodes. */
   #foreignUntil?: string;
   /** The last record that `another` gave. */
   #lastOther?: string;
 
   constructor(readonly storedRecords: StoredRecords, readonly step: string, readonly assignment: Assignment) {
-    this.partition = assignment.partitions.size > 0 ? Math.min(...assignment.partitions) : 0;
+    this.#partition = assignment.partitions.size > 0 ? Math.min(...assignment.partitions) : 0;
+  }
+
+  /** Where a record that this node stores belongs. Only this node knows that it waits, so it must be this node's. */
+  placeOf({ partition }: Provenance): NonNullable<Stored["backlog"]> {
+    const isOwn = partition !== undefined && this.assignment.claims.has(partition);
+    return { partition: this.#partition, followsPartition: isOwn || undefined };
   }
 
   async first(count: number): Promise<Stored[]> {
@@ -47,8 +54,9 @@ export class BacklogReader {
     }
   }
 
-  #owns({ provenance: { source, order }, backlog }: Stored): boolean {
-    return order === undefined
+  #owns({ provenance: { source, order, partition }, backlog }: Stored): boolean {
+    if (backlog!.followsPartition) return this.assignment.ownsPartition(partition!);
+    return order === undefined || partition !== undefined
       ? this.assignment.partitions.has(backlog!.partition)
       : this.assignment.ownsKey(source, order);
   }

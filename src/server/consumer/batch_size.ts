@@ -1,6 +1,10 @@
+import type { Plan } from "../../contracts/plan.ts";
+
 /** A round that takes this much longer than the smallest holds up its checkpoint, and with it replies, readers of files and a shutdown. */
 const ROUND_MILLISECONDS = 200;
 const MOST_EVENTS = 10_000;
+/** Under load, rounds that are smaller than this start this far apart, so that each checkpoint is worth its cost. */
+const ROUND_BYTES = 2 ** 20, ROUND_INTERVAL = 50;
 
 /** How many events a round takes, or records a job: thousands where the flow is quick, a few where it waits on calls. */
 export class AdaptiveBatchSize {
@@ -20,5 +24,18 @@ export class AdaptiveBatchSize {
     else if (events === this.size) {
       this.size = Math.min(Math.max(fitting, events + 1), 8 * events, Math.max(MOST_EVENTS, this.least));
     }
+  }
+}
+
+/** The size of a reader's rounds, and the pauses between them. */
+export class RoundPace extends AdaptiveBatchSize {
+  constructor({ steps }: Plan) {
+    super(Math.max(1, ...steps.map(({ options }) => Number(options.concurrency) || 1)));
+  }
+
+  /** Notes what a round has taken of the `size` events that it asked for, and gives the time to wait before the next. */
+  pauseAfter({ count, bytes }: { count: number; bytes: number }, size: number, milliseconds: number): number {
+    this.note(count, milliseconds);
+    return count > 1 && count < size && bytes < ROUND_BYTES ? ROUND_INTERVAL - milliseconds : 0;
   }
 }

@@ -1,18 +1,23 @@
 import { rest, systemClock } from "../../util/clock.ts";
 import { messageOf } from "../../util/errors.ts";
 import { LeaseLostError, StoreUnavailableError } from "../../contracts/store.ts";
+import { PartitionLostError } from "../../checkpoint/partitions/owners.ts";
+import { BrokerConnections, isShared } from "./brokers/connections.ts";
+import type { BrokerFeed } from "./brokers/feed.ts";
 import { Consumer, type ConsumerOptions } from "./mod.ts";
 import { MemberLease } from "./member_lease.ts";
 import { Assignment, type Spread, statefulStepOf } from "./assignment.ts";
 
 export interface SupervisorOptions extends ConsumerOptions {
   spreads: ReadonlyMap<string, Spread>;
+  /** Those of the `brokers` whose triggers are on. */
+  brokersOn: readonly BrokerFeed[];
   /** It runs nothing, and holds the flow's lease so that no command does either. */
   isPaused: boolean;
 }
 
 export interface Condition {
-  /** `standby`: other processes do the work. `degraded`: a destination is down or full, or the flow fails and starts again. */
+  /** `standby`: other processes do the work. `degraded`: a broker or a destination is down, one is full, or the flow fails and starts again. */
   state: "starting" | "running" | "degraded" | "standby" | "paused";
   detail?: string;
 }
@@ -28,6 +33,7 @@ export class ConsumerSupervisor {
   readonly #stopper = new AbortController();
   readonly #ended: Promise<void>;
   #consumer?: Consumer;
+  #brokers?: BrokerConnections;
   #obstacle?: Condition;
   #failures = 0;
   /** Of a flow that several nodes can run. See `MemberLease`. */
@@ -45,6 +51,8 @@ export class ConsumerSupervisor {
     if (outage) return { state: "degraded", detail: `step "${outage[0]}": ${outage[1]}` };
     if (consumer?.heldBy) return { state: "degraded", detail: consumer.heldBy };
     if (!consumer?.isReady || this.#obstacle?.state === "degraded") return this.#obstacle ?? { state: "starting" };
+    const trouble = this.#brokers?.trouble;
+    if (trouble) return { state: "degraded", detail: trouble };
     if (consumer.assignment.partitions.size > 0) return { state: "running" };
     return {
       state: "standby",
@@ -77,9 +85,15 @@ export class ConsumerSupervisor {
   }
 
   async #run(): Promise<void> {
-    const { store, keys, plan, registry, feeds, spreads, isPaused } = this.options, { signal } = this.#stopper;
-    const stateful = await statefulStepOf(plan, registry, spreads);
-    if (!stateful && !isPaused) this.#protocol = JSON.stringify(feeds.map(({ log, rule }) => [log, rule]));
+    const { store, keys, plan, registry, feeds, brokersOn, spreads, isPaused } = this.options,
+      { signal } = this.#stopper;
+    const losesOrder = [...spreads.values()].includes("offset") ||
+      brokersOn.some(({ subscription }) => subscription.sharing === "messages" && isShared(subscription));
+    const stateful = await statefulStepOf(plan, registry, losesOrder);
+    if (!stateful && !isPaused) {
+      const rules = brokersOn.map(({ id, subscription }) => [id, isShared(subscription)]);
+      this.#protocol = JSON.stringify([...feeds.map(({ log, rule }) => [log, rule]), ...rules]);
+    }
     for (let followsFrom = 0; !signal.aborted;) {
       let isFollower = false;
       try {
@@ -109,22 +123,27 @@ export class ConsumerSupervisor {
 
   async #runAsMember(taken: MemberLease): Promise<void> {
     await using member = taken;
-    const { signal } = this.#stopper, { isPaused, spreads } = this.options;
+    const { signal } = this.#stopper, { isPaused, spreads, brokersOn } = this.options;
+    await using brokers = this.#brokers = new BrokerConnections(brokersOn, member);
     await member.offer(undefined);
     while (!signal.aborted && !this.#leadership) {
       member.lease.lost.throwIfAborted();
       if (member.id === 0) await member.rebalance(this.#protocol);
       const assignment = new Assignment(member.id, await member.sync(), spreads);
       if (isPaused || (this.#protocol === undefined && !assignment.isWhole)) await this.#rest(POLL_INTERVAL);
-      else if (!signal.aborted) await this.#consume(member, assignment);
+      else if (!signal.aborted) await this.#consume(member, brokers, assignment);
     }
   }
 
-  async #consume(member: MemberLease, assignment: Assignment): Promise<void> {
-    const consumer = this.#consumer = new Consumer(this.options, member.lease, assignment, () => {
+  async #consume(member: MemberLease, brokers: BrokerConnections, ofLogs: Assignment): Promise<void> {
+    using share = await brokers.share(ofLogs);
+    if (this.#stopper.signal.aborted || share.changed.aborted) return;
+    const assignment = new Assignment(member.id, ofLogs.partitions, ofLogs.spreads, share.claims);
+    const consumer = this.#consumer = new Consumer(this.options, member.lease, assignment, share.connections, () => {
       if (this.#failures > 0) this.#log("info", "the flow is running again");
       [this.#failures, this.#obstacle] = [0, undefined];
     });
+    share.changed.addEventListener("abort", () => consumer.stop());
     const over = new AbortController();
     const watching = this.#protocol === undefined ? undefined : this.#watch(member, consumer, over.signal);
     try {
@@ -155,7 +174,8 @@ export class ConsumerSupervisor {
   /** Gives the time to wait. */
   #noteFailure(error: unknown, isFollower: boolean): number {
     const detail = messageOf(error);
-    const isLost = error instanceof LeaseLostError, isOutage = error instanceof StoreUnavailableError;
+    const isLost = error instanceof LeaseLostError || error instanceof PartitionLostError;
+    const isOutage = error instanceof StoreUnavailableError;
     const isSpare = isFollower && !isOutage;
     if (detail !== this.#obstacle?.detail) {
       if (isSpare) this.#log("warn", `${detail}; other nodes run the flow, and this one tries again`);

@@ -1,8 +1,8 @@
 import { batchOf, type Category, type EventOutcome, type Stored } from "../../contracts/envelope.ts";
-import { isTelemetry, type StoredEvent, TELEMETRY_TRACE } from "../../messaging/event.ts";
+import { type Cause, isTelemetry, TELEMETRY_TRACE } from "../../messaging/event.ts";
 import type { Plan } from "../../contracts/plan.ts";
 import type { Piece } from "../../contracts/source.ts";
-import type { Advance } from "../../contracts/topic.ts";
+import type { PendingWrite } from "../../contracts/transaction.ts";
 import type { Admission } from "../../contracts/trigger.ts";
 import type { CheckpointCoordinator } from "../../checkpoint/coordinator.ts";
 import type { DurableCheckpoints } from "../../checkpoint/durable_checkpoints.ts";
@@ -12,14 +12,13 @@ import { placeOf } from "../../data/lineage.ts";
 import { Barrier } from "../../engine/chunks.ts";
 import type { EventKind, EventScope } from "../../engine/event_scope.ts";
 import type { Pipeline } from "../../engine/pipeline.ts";
-import { EventReader } from "../../formats/json/events.ts";
 import { eventId, localId } from "../keys.ts";
 import type { FlowObserver } from "../observe/flow_observer.ts";
-import { writeAdvance } from "./cursors.ts";
+import type { Arrivals } from "./arrivals.ts";
 import type { ReplyTracker } from "./reply_tracker.ts";
-import { type Origin, TriggerInput } from "./trigger_input.ts";
+import { TriggerInput } from "./trigger_input.ts";
 import { block, blockedKeys, nextBehind, unblock } from "./key_order.ts";
-import { type Assignment, PARTITIONS } from "./assignment.ts";
+import type { Assignment } from "./assignment.ts";
 import type { TimeLimits } from "./time_limits.ts";
 
 const DEAD_LETTERS_LOGGED = 5;
@@ -108,25 +107,32 @@ export class EventProcessor implements RoundHooks {
     return Object.assign(this.coordinator.barrier(), { endsEvent: true });
   }
 
-  /** One round. `advance` moves the cursor past the events, in the same transaction as all that they caused. */
-  async processRound(events: StoredEvent[], origin: Origin, advance: Advance): Promise<void> {
-    const { trigger } = origin, barrier = this.barrier();
+  /**
+   * One round. `advance` moves the cursor past the events, in the same transaction as all that they caused. What the steps
+   * make of many events inherits the most hops among the `causes`.
+   */
+  async processRound(all: Arrivals[], causes: readonly Cause[], advance: PendingWrite["write"]): Promise<void> {
+    const barrier = this.barrier();
     const isOneByOne = this.replies.needsEventsApart ||
       this.pipeline.nodes.some(({ can }) => can.eventScope && !can.eventScope?.ignoresEvents?.());
-    const hops = events.reduce((most, { hops }) => Math.max(most, hops), 0);
-    this.replies.cause = { hops, trace: events.length > 0 && isTelemetry(events[0]) ? TELEMETRY_TRACE : undefined };
+    const hops = causes.reduce((most, { hops = 0 }) => Math.max(most, hops), 0);
+    this.replies.cause = { hops, trace: causes.length > 0 && isTelemetry(causes[0]) ? TELEMETRY_TRACE : undefined };
     this.begin("whole");
-    for (const [id, run] of trigger === undefined ? groupByTrigger(events) : [[trigger, events] as const]) {
-      const input = this.#inputs.get(id);
-      this.#noteArrivals(id, run, origin);
-      if (!input) barrier.deadLetters.push(...orphansOf(id, new EventReader(id).read(run)));
-      else if (!isOneByOne) await input.admit(input.read(run, origin));
-      else for (const event of run) await this.#processAlone(input, event, origin);
+    for (const arrivals of all) {
+      const { trigger, size } = arrivals, input = this.#inputs.get(trigger);
+      this.#noteArrivals(arrivals);
+      if (!input) barrier.deadLetters.push(...orphansOf(trigger, await arrivals.read(0, size)));
+      else if (!isOneByOne || size === 0) await input.admit(await arrivals.read(0, size));
+      else for (let index = 0; index < size; index++) await this.#processAlone(input, arrivals, index);
     }
     this.noteGuarded(barrier.outcomes);
-    barrier.pendingWrites.push({ write: (transaction) => writeAdvance(transaction, advance) });
+    barrier.pendingWrites.push({ write: advance });
     await this.pipeline.flush(barrier);
     await this.redelivery.releaseSyncs();
+  }
+
+  rereads(trigger: string): boolean {
+    return !!this.#inputs.get(trigger)?.decoder;
   }
 
   async before(category: Category, envelopes: Stored[], barrier: Barrier): Promise<void> {
@@ -137,7 +143,7 @@ export class EventProcessor implements RoundHooks {
       else this.replies.parked(provenance, -1);
     }
     for (const [id, letters] of Map.groupBy(envelopes.filter(({ error }) => error), ({ step }) => step)) {
-      await this.#inputs.get(id)?.admit({ batch: batchOf(letters) }, true);
+      await this.#inputs.get(id)?.retry(letters);
     }
     this.noteGuarded(barrier.outcomes);
   }
@@ -159,21 +165,20 @@ export class EventProcessor implements RoundHooks {
     await this.pipeline.flush(this.barrier());
   }
 
-  /** Where records go by their keys, those of one event may lie in any partitions. */
-  #noteArrivals(trigger: string, events: readonly StoredEvent[], { keysIn }: Origin): void {
+  #noteArrivals({ trigger, size, eventAt }: Arrivals): void {
     const { tallies } = this.checkpoints;
     if (!tallies || this.#inputs.get(trigger)?.node.step.handler) return;
-    for (const event of events) {
-      const { position, time, hops, trace } = event,
-        share = keysIn && event.hasSeveral ? keysIn.size / PARTITIONS : undefined;
-      tallies.begin(localId(trigger, position), { trigger, time, hops, trace, share });
+    for (let index = 0; index < size; index++) {
+      const { position, ...arrival } = eventAt(index);
+      tallies.begin(localId(trigger, position), { trigger, ...arrival });
     }
   }
 
-  async #processAlone(input: TriggerInput, event: StoredEvent, origin: Origin): Promise<void> {
-    this.begin("whole", localId(input.node.id, event.position));
-    this.replies.cause = { hops: event.hops, trace: event.trace };
-    await input.admit(input.read([event], origin));
+  async #processAlone(input: TriggerInput, arrivals: Arrivals, index: number): Promise<void> {
+    const { position, hops, trace } = arrivals.eventAt(index);
+    this.begin("whole", localId(input.node.id, position));
+    this.replies.cause = { hops, trace };
+    await input.admit(await arrivals.read(index, index + 1));
     await this.pipeline.flush(Object.assign(new Barrier(), { endsEvent: true }));
     this.begin("whole");
     await this.#yielder.yieldIfDue();
@@ -232,17 +237,6 @@ export class EventProcessor implements RoundHooks {
       guarded.clear();
     }
   }
-}
-
-/** Neighbouring events of one trigger. */
-function groupByTrigger(events: StoredEvent[]): [trigger: string, events: StoredEvent[]][] {
-  const runs: [string, StoredEvent[]][] = [];
-  for (const event of events) {
-    const { trigger } = event, last = runs.at(-1);
-    if (last?.[0] === trigger) last[1].push(event);
-    else runs.push([trigger, [event]]);
-  }
-  return runs;
 }
 
 function orphansOf(step: string, { batch }: Piece): Barrier["deadLetters"] {

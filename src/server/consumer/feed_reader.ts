@@ -2,16 +2,15 @@ import { rest, systemClock } from "../../util/clock.ts";
 import type { Advance } from "../../contracts/topic.ts";
 import { StoredEvent } from "../../messaging/event.ts";
 import { localId } from "../keys.ts";
-import { Cursors, type OffsetRange } from "./cursors.ts";
+import { Cursors, type OffsetRange, writeAdvance } from "./cursors.ts";
 import type { Feed } from "./feeds.ts";
 import type { EventProcessor } from "./event_processor.ts";
 import type { ConsumerOptions } from "./mod.ts";
 import { NamedRecords, namesRecords, progressOf } from "./named_records.ts";
-import { AdaptiveBatchSize } from "./batch_size.ts";
+import { arrivalsInLog } from "./arrivals.ts";
+import { RoundPace } from "./batch_size.ts";
 import { ALL_PARTITIONS, PARTITIONS } from "./assignment.ts";
 
-/** Under load, rounds that are smaller than this start this far apart, so that each checkpoint is worth its cost. */
-const ROUND_BYTES = 2 ** 20, ROUND_INTERVAL = 50;
 const GROUP_BUSY_WAIT = 20, COMPETITORS_WAIT = 1000, OUTDATED_WAIT = 100;
 
 /** What a reader needs of its consumer. */
@@ -23,9 +22,8 @@ export interface ReaderHost {
   exclusively(work: () => Promise<void>): Promise<void>;
   /** No other event begins during the work, which may take several rounds. */
   inTurn(work: () => Promise<void>): Promise<void>;
-  untilRoomInBacklogs(): Promise<unknown>;
-  /** Gives the number of events that then fit. */
-  untilRoom(feed: Feed): Promise<number>;
+  /** Gives the number of events that then fit in the steps' backlogs and, if it `heedsTopics`, in the flow's topics. */
+  untilRoom(trigger: string | undefined, heedsTopics: boolean): Promise<number>;
   onProgress(): void;
 }
 
@@ -35,16 +33,14 @@ type Taken = { count: number; bytes: number } | undefined;
 /** Reads a consumer's partitions of one log, round by round. */
 export class FeedReader {
   readonly #cursors: Cursors;
-  readonly #batchSize: AdaptiveBatchSize;
+  readonly #pace: RoundPace;
   /** The event that the last round has stopped at. */
   #named?: NamedRecords;
 
   constructor(readonly feed: Feed, readonly host: ReaderHost) {
-    const { store, plan: { steps } } = host.options;
+    const { store, plan } = host.options;
     this.#cursors = new Cursors(store, feed, host.processor.assignment.memberId);
-    this.#batchSize = new AdaptiveBatchSize(
-      Math.max(1, ...steps.map(({ options }) => Number(options.concurrency) || 1)),
-    );
+    this.#pace = new RoundPace(plan);
   }
 
   async run(): Promise<void> {
@@ -53,7 +49,7 @@ export class FeedReader {
     while (!signal.aborted) {
       const { from } = this.#cursors.next(assignment.partitions);
       await store.wait(feed.log, from, signal).catch((error) => signal.aborted || Promise.reject(error));
-      const room = await host.untilRoom(feed);
+      const room = await host.untilRoom(feed.trigger, feed.trigger === undefined);
       const pause = await this.#turn(room);
       if (pause > 0 && (replyWaiters.size === 0 || pause >= OUTDATED_WAIT)) await rest(systemClock, pause, signal);
     }
@@ -83,7 +79,7 @@ export class FeedReader {
   async #poll(room: number): Promise<number> {
     const { options: { store, plan, replyWaiters }, processor: { assignment } } = this.host,
       { competition } = this.feed;
-    const started = performance.now(), size = Math.min(this.#batchSize.size, room), isAwaited = replyWaiters.size > 0;
+    const started = performance.now(), size = Math.min(this.#pace.size, room), isAwaited = replyWaiters.size > 0;
     // Competing consumers know nothing of this flow's partitions, so one node competes and reads them all.
     const competes = competition && (assignment.isWhole || await competition.hasCompetitors());
     if (competes && !assignment.partitions.has(0)) return COMPETITORS_WAIT;
@@ -93,10 +89,8 @@ export class FeedReader {
       if (competition) await this.#cursors.refresh();
       const taken = await this.#round(this.#cursors.next(lease ? ALL_PARTITIONS : assignment.partitions), size);
       if (!taken) return OUTDATED_WAIT;
-      const { count, bytes } = taken, milliseconds = performance.now() - started;
-      const isSmall = count > 1 && count < size && bytes < ROUND_BYTES;
-      this.#batchSize.note(count, milliseconds);
-      return isSmall && !isAwaited && !replyWaiters.hasAdopted ? ROUND_INTERVAL - milliseconds : 0;
+      const pause = this.#pace.pauseAfter(taken, size, performance.now() - started);
+      return isAwaited || replyWaiters.hasAdopted ? 0 : pause;
     } finally {
       await lease?.release();
     }
@@ -139,7 +133,10 @@ export class FeedReader {
     const origin = { trigger, keysIn: isWhole || partitionOf ? undefined : partitions };
     const length = await take(
       namedAt < 0 ? own : own.slice(0, namedAt),
-      (events, advance) => processor.processRound(events, origin, advance),
+      (events, advance) => {
+        const arrivals = arrivalsInLog(events, origin, (id) => processor.inputOf(id));
+        return processor.processRound(arrivals, events, (transaction) => writeAdvance(transaction, advance));
+      },
     );
     const count = Math.min(Math.ceil(length * partitions.size / PARTITIONS), size);
     return { count, bytes: entries.reduce((sum, entry) => sum + entry.length, 0) };

@@ -49,7 +49,8 @@ export class KeyOrder {
   *waves(given: Batch, report: Report): Generator<Batch> {
     const { trigger } = this, { state } = trigger.context, { batch: keyed, column } = this.#key.column(given, report);
     if (!this.#isKeyChecked && keyed.size > 0) this.#checkKey(keyed, column);
-    const keys: string[] = [], keyOf = (row: number) => keys[row] ??= this.#nameOf(column.value(row));
+    const keys: string[] = [],
+      keyOf = (row: number) => keys[row] ??= this.#nameOf(column.value(row), keyed.lineage(row).partition);
     const orderOf = this.keepsSequence ? () => trigger.id : keyOf;
     const batch = keyed.withLineage((row) => Object.assign(keyed.lineage(row), { order: orderOf(row) }));
     for (const wave of !this.#needsWaves ? [keyed.rows] : (this.keepsSequence ? runsOf : ranksOf)(keyed.rows, keyOf)) {
@@ -82,8 +83,9 @@ export class KeyOrder {
     return runsOf(batch.rows, (row) => this.#nameOf(column.value(row))).map((rows) => rows.map((row) => held[row]));
   }
 
-  #nameOf(key: Value): string {
-    return `${this.trigger.id} ${toJson(key)}`;
+  /** A broker's partitions keep no order among each other, and each has its keys to itself. See `Assignment.ownsKey`. */
+  #nameOf(key: Value, partition?: string): string {
+    return `${partition ?? this.trigger.id} ${toJson(key)}`;
   }
 }
 

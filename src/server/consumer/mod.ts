@@ -16,6 +16,9 @@ import type { Membership } from "../memberships.ts";
 import type { FlowObserver } from "../observe/flow_observer.ts";
 import { leastOf, type Room } from "../topic_backpressure.ts";
 import { Backlogs } from "./backlogs.ts";
+import type { BrokerConnection } from "./brokers/connection.ts";
+import type { BrokerFeed } from "./brokers/feed.ts";
+import { openBrokerReaders } from "./brokers/mod.ts";
 import { ReplyTracker } from "./reply_tracker.ts";
 import { backlogOf, type Feed } from "./feeds.ts";
 import { FeedReader, type ReaderHost } from "./feed_reader.ts";
@@ -32,6 +35,8 @@ export interface ConsumerOptions {
   memberships: readonly Membership[];
   admissions: ReadonlyMap<string, Admission | undefined>;
   feeds: readonly Feed[];
+  /** Those of the triggers that are off are among them. */
+  brokers: readonly BrokerFeed[];
   replyWaiters: ReplyWaiters;
   observer: FlowObserver;
   /** See `TopicBackpressure`. */
@@ -71,7 +76,7 @@ export class Consumer {
   /** Starts no further round. */
   readonly #halt = new AbortController();
   readonly #stopTimers: (() => void)[] = [];
-  /** By the trigger of a topic, or else for the flow's own log: why it is not being read. */
+  /** By the trigger of a topic or a broker, or else for the flow's own log: why it is not being read. */
   readonly #holds = new Map<string | undefined, string>();
   #processor!: EventProcessor;
   #backlogs?: Backlogs;
@@ -82,6 +87,7 @@ export class Consumer {
     readonly options: ConsumerOptions,
     readonly lease: Lease,
     readonly assignment: Assignment,
+    readonly connections: readonly BrokerConnection[],
     readonly onProgress: () => void,
   ) {
     this.#replies = new ReplyTracker(options.plan, options.replyWaiters, options.observer.telemetry.secrets.mask);
@@ -154,7 +160,15 @@ export class Consumer {
     );
     const plan = { ...this.options.plan, steps };
     const runId = newRunId(clock), replies = this.#replies;
-    const checkpoints = await DurableCheckpoints.recover({ ...this.options, lease, plan, scope: "serve", runId });
+    const { claims } = this.assignment;
+    const checkpoints = await DurableCheckpoints.recover({
+      ...this.options,
+      lease,
+      claims,
+      plan,
+      scope: "serve",
+      runId,
+    });
     checkpoints.onAppended = this.options.onAppended;
     const host: Host = {
       clock,
@@ -197,12 +211,12 @@ export class Consumer {
     const reader: ReaderHost = {
       ...{ options: this.options, processor, signal, exclusively, onProgress: this.onProgress },
       inTurn: (work) => this.#turns.run(work),
-      untilRoom: ({ trigger }) => this.#untilRoom(trigger, trigger === undefined),
-      untilRoomInBacklogs: () => this.#untilRoom(undefined, false),
+      untilRoom: (trigger, heedsTopics) => this.#untilRoom(trigger, heedsTopics),
     };
     const readers = (assignment.partitions.size > 0 ? feeds : []).map((feed) => new FeedReader(feed, reader));
     const backlogs = this.#backlogs = await Backlogs.open(redelivery, assignment, processor.limits);
     await processor.open(plan, admissions);
+    const brokerReaders = await openBrokerReaders(this.connections, reader);
     redelivery.holdsEvents = true;
     await unlessHalted(() => sources.readTables());
     const draining = backlogs.run(signal, exclusively);
@@ -221,15 +235,16 @@ export class Consumer {
     });
     processor.checkpoints.onParked = (parked) => scheduler.noteParked(parked);
     const waiting = await Promise.all(readers.map(({ feed }) => backlogOf(store, feed)));
-    if (readers.length > 0 && waiting.every((count) => count === 0)) this.onProgress();
-    if (!signal.aborted) await Promise.all([scheduler.run(signal), ...readers.map((each) => each.run())]);
+    if (readers.length > 0 && brokerReaders.length === 0 && waiting.every((count) => count === 0)) this.onProgress();
+    const all = [...readers, ...brokerReaders];
+    if (!signal.aborted) await Promise.all([scheduler.run(signal), ...all.map((each) => each.run())]);
     await draining;
     await this.#mutex.run(() => this.#withCheckpoint(() => backlogs.finish()));
   }
 
   /**
    * Gives the number of events that then fit in the steps' backlogs and, if it `heedsTopics`, in the topics that the
-   * flow writes. `trigger` is that of a topic which is to be read.
+   * flow writes. `trigger` is that of a topic or a broker which is to be read.
    */
   async #untilRoom(trigger: string | undefined, heedsTopics: boolean): Promise<number> {
     const { room, log, plan } = this.options, { signal } = this.#halt;

@@ -65,7 +65,7 @@ export class NamedRecords {
       const part = last, position = part?.position as string;
       last = next;
       if (!part) continue;
-      await host.untilRoomInBacklogs();
+      await host.untilRoom(undefined, false);
       await host.exclusively(() => {
         isLong = redelivery.holdsEvents = true;
         return this.#sendPart(part, contents.key, 0, (transaction) => {

@@ -2,6 +2,8 @@ import { compileCondition, type Condition } from "../../components/scripts/condi
 import type { Batch } from "../../data/batch.ts";
 import type { StoredEvent } from "../../messaging/event.ts";
 import type { Provenance } from "../../data/lineage.ts";
+import type { MessageDecoder } from "../../contracts/broker.ts";
+import { batchOf, type Stored } from "../../contracts/envelope.ts";
 import type { Piece } from "../../contracts/source.ts";
 import type { Report } from "../../contracts/output.ts";
 import type { Admission } from "../../contracts/trigger.ts";
@@ -28,6 +30,8 @@ export class TriggerInput {
   /** The events of which a guard kept all records out, until the next checkpoint takes them. */
   readonly guarded = new Set<Provenance["position"]>();
   readonly order?: KeyOrder;
+  /** Of a trigger that reads a broker. */
+  decoder?: MessageDecoder;
   readonly #reader: EventReader;
   readonly #when?: Compiled;
   readonly #report: Report;
@@ -66,6 +70,20 @@ export class TriggerInput {
     const batch = trigger !== undefined && select ? select(piece.batch) : piece.batch;
     if (!keysIn) return { ...piece, batch };
     return { batch: this.order!.within(batch, keysIn), rejects: keysIn.has(0) ? piece.rejects : [] };
+  }
+
+  /** These dead letters stopped at the trigger. A message that could not be read is read again, in its place. */
+  async retry(letters: Stored[]): Promise<void> {
+    const read: Stored[] = [],
+      admitRead = () => read.length > 0 && this.admit({ batch: batchOf(read.splice(0)) }, true);
+    for (const letter of letters) {
+      if (letter.raw === undefined) read.push(letter);
+      else {
+        await admitRead();
+        await this.admit(await this.decoder!.decodeAgain(letter), true);
+      }
+    }
+    await admitRead();
   }
 
   /** `isRetry` says that the records were dead letters, so that their events may have had others. */

@@ -1,14 +1,14 @@
 import type { Batch } from "../../data/batch.ts";
 import type { Stored } from "../../contracts/envelope.ts";
 import { type RecordError, UsageError } from "../../util/errors.ts";
-import { isTelemetry, type StoredEvent } from "../../messaging/event.ts";
+import { type Cause, isTelemetry, type StoredEvent } from "../../messaging/event.ts";
 import { eventOf, type Provenance } from "../../data/lineage.ts";
 import type { Node, Watcher } from "../../engine/node.ts";
 import type { TapEvents } from "../../api/mod.ts";
 import type { NotedError, Telemetry } from "./telemetry.ts";
 import { Tap } from "./tap.ts";
 import { FlowTotals } from "./totals.ts";
-import { Tracer } from "./tracer.ts";
+import { type Traceable, Tracer } from "./tracer.ts";
 
 const MOST_TAPS = 32;
 
@@ -56,6 +56,12 @@ export class FlowObserver implements Watcher {
     this.#tracer.begin(taken, trigger);
     this.#startRound(isTelemetryRound);
     return taken;
+  }
+
+  /** Starts a round of a broker's messages, of which it may trace the `candidates`. `causes` stand for them all. */
+  beginMessages(candidates: readonly Traceable[], causes: readonly Cause[]): void {
+    this.#tracer.begin(candidates, undefined);
+    this.#startRound(causes.some(isTelemetry));
   }
 
   resume(returned: readonly Stored[]): void {

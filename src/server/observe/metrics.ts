@@ -12,7 +12,7 @@ export async function metricsOf({ flows, services: { clock, telemetry } }: Serve
 
 async function flowMetrics(flow: ServedFlow): Promise<FlowMetrics> {
   const storedRecords = new StoredRecords(flow.services.store, flow.name), { steps, revision } = graphOf(flow);
-  const [{ name, state, detail, backlog }, parked, incomplete, backlogs, dead] = await Promise.all([
+  const [{ name, state, detail, backlog, lag }, parked, incomplete, backlogs, dead] = await Promise.all([
     flow.status(),
     storedRecords.sizes("parked"),
     storedRecords.sizes("incomplete"),
@@ -24,7 +24,7 @@ async function flowMetrics(flow: ServedFlow): Promise<FlowMetrics> {
     ...[parked, incomplete, backlogs, dead].flatMap((sizes) => [...sizes.keys()]),
   ]);
   return {
-    ...{ name, state, detail, backlog, revision },
+    ...{ name, state, detail, backlog, lag, revision },
     approvals: steps.reduce((sum, { id, type }) => type === "approve" ? sum + (parked.get(id) ?? 0) : sum, 0),
     steps: Object.fromEntries(Array.from(ids, (id) => {
       const waiting = (parked.get(id) ?? 0) + (incomplete.get(id) ?? 0);

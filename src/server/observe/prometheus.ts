@@ -40,6 +40,15 @@ export function exposition({ flows, started }: Metrics, triggers: readonly Trigg
       "1 if the trigger is bound, and 0 if it is disabled, pending or failed.",
       triggers.map(({ flow, id: trigger, type, state }) => [{ flow, trigger, type }, Number(state === "active")]),
     ),
+    family(
+      "sohara_trigger_lag_messages",
+      "Messages in a broker's partition that the flow has not committed. Every node gives all partitions.",
+      flows.flatMap(({ name: flow, lag = [] }) =>
+        lag.flatMap(({ trigger, partitions = {} }) =>
+          Object.entries(partitions).map(([partition, count]): Sample => [{ flow, trigger, partition }, count])
+        )
+      ),
+    ),
     family("process_start_time_seconds", "When the server started.", [[{}, Date.parse(started) / 1000]]),
     family("process_resident_memory_bytes", "Resident memory.", [[{}, Deno.memoryUsage().rss]]),
   ].join("");

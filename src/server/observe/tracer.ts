@@ -10,6 +10,11 @@ import { RateLimiter } from "./rate_limiter.ts";
 import type { Telemetry } from "./telemetry.ts";
 import { idsIn, isSampled, type Span, type SpanFacts, traceparentOf } from "./spans.ts";
 
+/** What the tracer needs of an event. A message of a broker has no `records` yet, and counts as one. */
+export type Traceable = Pick<StoredEvent, "trigger" | "position" | "time" | "hops" | "trace"> & {
+  records?: Uint8Array;
+};
+
 /** An event that is traced in the current round. */
 interface TracedEvent {
   root: Span;
@@ -42,7 +47,7 @@ export class Tracer {
   ) {}
 
   /** Samples the events to trace, and makes each one's span the parent of whatever it leads to. */
-  begin(events: readonly StoredEvent[], trigger: string | undefined): void {
+  begin(events: readonly Traceable[], trigger: string | undefined): void {
     this.#setClock();
     this.#untracedLimit.refill();
     this.#sampledLimit.refill();
@@ -52,7 +57,7 @@ export class Tracer {
       if (!this.#takesSample(event)) continue;
       const id = eventId(this.flow, trigger ?? event.trigger, event.position);
       const { root } = this.#startTrace(id, event.time, event.trace);
-      root.recordsIn = countByte(event.records, 0, event.records.length, LF);
+      root.recordsIn = event.records ? countByte(event.records, 0, event.records.length, LF) : 1;
       event.trace = withParent(event.trace, traceparentOf(root));
       this.isTracing = true;
     }
@@ -115,7 +120,7 @@ export class Tracer {
     this.isTracing = false;
   }
 
-  #takesSample({ trace, hops }: StoredEvent): boolean {
+  #takesSample({ trace, hops }: Traceable): boolean {
     return trace === undefined
       ? hops === 0 && this.#untracedLimit.take()
       : isSampled(trace) && this.#sampledLimit.take();

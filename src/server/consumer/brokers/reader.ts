@@ -1,0 +1,110 @@
+import { partitionId } from "../../../checkpoint/partitions/subscriptions.ts";
+import type { MessageBatch, MessageDecoder } from "../../../contracts/broker.ts";
+import type { Piece } from "../../../contracts/source.ts";
+import type { Transaction } from "../../../contracts/transaction.ts";
+import type { Provenance } from "../../../data/lineage.ts";
+import { rest, systemClock } from "../../../util/clock.ts";
+import { localId } from "../../keys.ts";
+import type { Arrivals } from "../arrivals.ts";
+import { RoundPace } from "../batch_size.ts";
+import type { ReaderHost } from "../feed_reader.ts";
+import type { BrokerConnection } from "./connection.ts";
+import { ReadProgress } from "./progress.ts";
+
+/** To trace some events of a round slows all of it, so only small rounds are traced. Under load there is one a second. */
+const TRACED_SIZE = 200, TRACE_INTERVAL = 1000;
+/** A flow that has failed counts as running again after a round, or when it has had no message for this long. */
+const IDLE_AFTER = 3000;
+
+/** Reads a consumer's share of one broker, round by round. The messages stay in the broker until a round has committed. */
+export class BrokerReader {
+  readonly progress: ReadProgress;
+  readonly #pace: RoundPace;
+  #tracedAt = -Infinity;
+
+  constructor(readonly connection: BrokerConnection, readonly decoder: MessageDecoder, readonly host: ReaderHost) {
+    this.#pace = new RoundPace(host.options.plan);
+    this.progress = new ReadProgress(connection, host.processor.assignment.isWhole);
+  }
+
+  async run(): Promise<void> {
+    const { connection, host } = this, { signal } = host;
+    while (!signal.aborted) {
+      const cancel = systemClock.at(Date.now() + IDLE_AFTER, host.onProgress);
+      await connection.wait(signal);
+      cancel();
+      const room = await host.untilRoom(connection.feed.step.id, true);
+      let pause = 0;
+      await host.inTurn(() => host.exclusively(async () => void (pause = await this.#round(room))));
+      if (pause > 0) await rest(systemClock, pause, signal);
+    }
+  }
+
+  /** Gives the time to wait before the next. */
+  async #round(room: number): Promise<number> {
+    const { connection, host, progress } = this, started = performance.now();
+    const size = Math.min(this.#pace.size, room, started < this.#tracedAt + TRACE_INTERVAL ? Infinity : TRACED_SIZE);
+    const batches = connection.take(size);
+    if (batches.length === 0) return 0;
+    let count = 0, bytes = 0;
+    for (const { bodies } of batches) {
+      count += bodies.length;
+      for (const body of bodies) bytes += body?.length ?? 0;
+    }
+    if (count <= TRACED_SIZE) this.#tracedAt = started;
+    progress.taken(batches);
+    await this.#process(batches, count <= TRACED_SIZE);
+    connection.committed(batches);
+    progress.committed(batches);
+    host.onProgress();
+    return this.#pace.pauseAfter({ count, bytes }, size, performance.now() - started);
+  }
+
+  async #process(batches: MessageBatch[], isTraced: boolean): Promise<void> {
+    const { decoder, connection: { feed }, host: { options: { observer }, processor } } = this, trigger = feed.step.id;
+    const endsOf = (batch: MessageBatch) =>
+      batch.bodies.length > 0 ? [decoder.eventOf(batch, 0), decoder.eventOf(batch, batch.bodies.length - 1)] : [];
+    const ends = batches.map(endsOf);
+    for (const [first] of ends) if (first) processor.checkpoints.outcomes.takeFrom(localId(trigger, first.position));
+    const events = isTraced ? batches.flatMap((batch) => batch.bodies.map((_, at) => decoder.eventOf(batch, at))) : [];
+    const sampled = events.map(({ position, timestamp: time, hops = 0, trace }) => ({
+      position,
+      time,
+      hops,
+      trace,
+      trigger,
+    }));
+    observer.beginMessages(sampled, ends.flat());
+    const traces = new Map(sampled.map(({ position, trace }) => [position, trace]));
+    const write = async (transaction: Transaction) => {
+      for (const [at, batch] of batches.entries()) {
+        await feed.positions.write(transaction, batch, ends[at][1]?.position.toString());
+      }
+    };
+    await processor.processRound(batches.map((batch) => this.#arrivalsOf(batch, traces)), ends.flat(), write);
+  }
+
+  /** `traces` has the trace contexts that take the place of the messages' own. */
+  #arrivalsOf(batch: MessageBatch, traces: Map<Provenance["position"], string | undefined>): Arrivals {
+    const { decoder, connection: { feed } } = this;
+    const partition = feed.subscription.sharing === "partitions" ? partitionId(feed.id, batch.partition) : undefined;
+    const placed = (provenance: Provenance) => {
+      provenance.partition = partition;
+      if (traces.size > 0) provenance.trace = traces.get(provenance.position) ?? provenance.trace;
+      return provenance;
+    };
+    return {
+      trigger: feed.step.id,
+      size: batch.bodies.length,
+      eventAt(index) {
+        const { position, timestamp: time, hops, trace } = decoder.eventOf(batch, index);
+        return { position, time, hops, trace: traces.get(position) ?? trace };
+      },
+      async read(start, end): Promise<Piece> {
+        const { batch: records, rejects } = await decoder.decode(batch, start, end);
+        for (const { provenance } of rejects ?? []) placed(provenance);
+        return { batch: records.withLineage((row) => placed(records.lineage(row))), rejects };
+      },
+    };
+  }
+}
