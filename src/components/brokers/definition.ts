@@ -118,6 +118,7 @@ export function defineBroker<C extends OptionFields, R extends OptionFields, W e
     example: `{ kind: source, type: ${type}, ${reading.example} }`,
     options: readingOptions,
     asTrigger: "served",
+    keepsBookmark: ({ group }) => group !== undefined,
     check: checkReading,
     async create(given, context) {
       const options = given as Reading, { BrokerSource } = await import("./source.ts");

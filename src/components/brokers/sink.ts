@@ -54,18 +54,21 @@ export class BrokerSink implements Operator, CallsOut {
   /** A retry sends only the messages that were not confirmed, and that may yet be. */
   async #deliver(messages: RowMessage[], out: Output): Promise<Map<RowMessage, RecordError>> {
     const failures = new Map<RowMessage, RecordError>();
-    let pending = messages;
+    let pending = messages, refusal: RecordError | undefined;
     try {
       await out.attempt(async (signal) => {
-        const sent = pending, refusals = [...await this.#send(sent, signal)].sort(([a], [b]) => a - b);
-        const passing = refusals.filter(([, error]) => error.class !== "data");
-        for (const [index, error] of refusals) if (error.class === "data") failures.set(sent[index], error);
-        pending = passing.map(([index]) => sent[index]);
-        if (passing.length > 0) throw passing[0][1];
+        const sent = pending, refusals = await this.#send(sent, signal);
+        for (const message of failures.size > 0 ? sent : []) failures.delete(message);
+        for (const [index, error] of refusals) failures.set(sent[index], error);
+        pending = refusals.size > 0 ? sent.filter((_, index) => (refusals.get(index)?.class ?? "data") !== "data") : [];
+        if (pending.length > 0) throw refusal = failures.get(pending[0]);
       });
     } catch (error) {
       if (!(error instanceof RecordError)) throw error;
-      for (const message of pending) failures.set(message, error);
+      for (const message of pending) {
+        if (error === refusal) failures.get(message)!.attempts = error.attempts;
+        else failures.set(message, error);
+      }
     }
     return failures;
   }

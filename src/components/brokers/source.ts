@@ -1,8 +1,10 @@
 import type { BrokerConsumer, ConsumerHost } from "../../contracts/broker.ts";
 import type { StepContext } from "../../contracts/context.ts";
 import { isCutByLimitFlag } from "../../contracts/plan.ts";
-import type { Piece, Source, SourceRun } from "../../contracts/source.ts";
+import type { Piece, Reject, Source, SourceRun } from "../../contracts/source.ts";
+import type { StepState } from "../../contracts/state.ts";
 import { BATCH_ROWS } from "../../data/batch.ts";
+import { type Provenance, recordId } from "../../data/lineage.ts";
 import type { Fields, Value } from "../../data/value.ts";
 import { messageOf, SoharaError } from "../../util/errors.ts";
 import { BrokerDecoder } from "./decoder.ts";
@@ -37,7 +39,8 @@ export class BrokerSource implements Source {
     while (await consumer.wait(this.#signal)) {
       for (const batch of consumer.take(BATCH_ROWS)) {
         if (batch.position !== undefined) positions.set(batch.partition, batch.position);
-        yield { ...await decoder.decode(batch), position: new Map(positions) };
+        const piece = { ...await decoder.decode(batch), position: new Map(positions) };
+        yield this.context.plan.checkpoint ? remembering(piece, this.context.state) : piece;
       }
     }
     this.#signal.throwIfAborted();
@@ -81,4 +84,25 @@ export class BrokerSource implements Source {
       },
     });
   }
+}
+
+/**
+ * A checkpoint may fall within a piece, and a resumed run may get its partitions in another order. So until the piece's
+ * position is reached, the state has the ids of the rows that have entered, and those are left out the next time.
+ */
+function remembering(piece: Piece, state: StepState): Piece {
+  const idsOf = (batch: Piece["batch"], rejects: readonly Reject[] = []) =>
+    [...Array.from(batch.rows, (row) => batch.lineage(row)), ...rejects.map(({ provenance }) => provenance)].map(
+      recordId,
+    );
+  const isNew = (provenance: Provenance) => !state.get(recordId(provenance));
+  const batch = state.values.size > 0 ? piece.batch.where((row) => isNew(piece.batch.lineage(row))) : piece.batch;
+  const rejects = piece.rejects?.filter(({ provenance }) => isNew(provenance));
+  let left = batch.size + (rejects?.length ?? 0);
+  const onEntry: Piece["onEntry"] = (entered, rejected) => {
+    left -= entered.size + (rejected?.length ?? 0);
+    if (left > 0) idsOf(entered, rejected).forEach((id) => state.set(id, true));
+    else if (state.values.size > 0) idsOf(piece.batch, piece.rejects).forEach((id) => state.delete(id));
+  };
+  return { ...piece, batch, rejects, onEntry };
 }
