@@ -3,13 +3,14 @@ import { ByteWriter, decodeText } from "../../bytes/bytes.ts";
 import { type Backing, Batch } from "../../data/batch.ts";
 import { JsonReader, JsonSyntaxError } from "../../data/json_read.ts";
 import type { Value } from "../../data/value.ts";
-import { chunkOf, type Note } from "../../formats/blocks/decoder.ts";
+import { chunkOf, decodeAll, type Note } from "../../formats/blocks/decoder.ts";
 import { packingOf, transcoded, unpacked } from "../../formats/blocks/packing.ts";
 import { inputOf, readBytes } from "../../formats/blocks/pieces.ts";
-import { CR, LF, type Scan, SPACE } from "../../formats/format.ts";
+import { CR, LF, type Reader, type Scan, SPACE } from "../../formats/format.ts";
 import { scanLines } from "../../formats/json/reader.ts";
 import { CLOSE_ARRAY, CLOSE_OBJECT, OPEN_OBJECT } from "../../formats/json/syntax.ts";
-import { formatOfOptions, isBinary } from "../../formats/mod.ts";
+import { formatOf, formatOfOptions, isBinary, readerOf } from "../../formats/mod.ts";
+import type { ReadOptions } from "../../formats/options.ts";
 import { hasBom } from "../../formats/sniff.ts";
 import { bytesFields } from "../../http/form.ts";
 import { isUtf8 } from "../../kernels/search.ts";
@@ -35,11 +36,14 @@ const EMPTY_RECORD = Uint8Array.of(OPEN_OBJECT, CLOSE_OBJECT);
 /** Reads the bodies of messages. Each is read whole or not at all, and no byte of one counts to another. */
 export class MessageBodyReader {
   readonly #format: string;
+  readonly #readOptions: ReadOptions;
+  #reader?: Reader;
   /** The last bodies were not all one JSON value on one line. To fail on each line costs more than to look first. */
   #expectsIrregular = false;
 
   constructor(readonly options: MessageReadOptions, readonly note: Note) {
     this.#format = formatOfOptions(options) ?? "json";
+    this.#readOptions = { ...options, encoding: undefined, isMessage: true };
   }
 
   /** `typeOf` gives a message's content type. An empty body and a tombstone are the record `{}`. */
@@ -100,8 +104,12 @@ export class MessageBodyReader {
   async #recordsOf(body: Uint8Array): Promise<Value[]> {
     const format = this.#format, opened = this.#isPlain(body) ? body : await this.#opened(body);
     const reading = { name: NAME, format, origin: ORIGIN, note: this.note, maxBytes: MAX_RECORD_BYTES };
-    const options = { ...this.options, encoding: undefined, isMessage: true }, parts: Value[][] = [];
-    for await (const piece of readBytes(isBinary(format) ? opened : utf8Of(opened), { ...reading, options })) {
+    const options = this.#readOptions, parts: Value[][] = [];
+    const bytes = isBinary(format) ? opened : utf8Of(opened), { streamingReader, translator } = formatOf(format);
+    const pieces = streamingReader && !translator
+      ? [decodeAll(this.#reader ??= await readerOf(format, options), bytes, ORIGIN, this.note)]
+      : readBytes(bytes, { ...reading, options });
+    for await (const piece of pieces) {
       const [bad] = piece.rejects ?? [];
       if (bad) throw new RecordError(`line ${bad.provenance.line}: ${bad.error.message}`);
       parts.push(piece.batch.records());

@@ -1,4 +1,4 @@
-import { decodeLeniently } from "../../bytes/bytes.ts";
+import { decodeText } from "../../bytes/bytes.ts";
 import type { MessageBatch } from "../../contracts/broker.ts";
 import type { Provenance } from "../../data/lineage.ts";
 import type { Fields, Value } from "../../data/value.ts";
@@ -8,13 +8,16 @@ import { traceOf } from "../../messaging/trace_context.ts";
 /** Says how many events have led to a message, so that a loop through a broker meets the hop limit. */
 export const HOPS_HEADER = "sohara-hops";
 
-/** Where a record of a message came from. Its `metadata` is decoded when something reads or copies it. */
+/**
+ * Where a record of a message came from. Its `metadata` is decoded whenever something reads or copies it. To keep that for
+ * a whole batch would cost the garbage collector more.
+ */
 export class MessageProvenance implements Provenance {
   /** One getter for all, as an object with a getter of its own is many times as slow to make and to read. */
   static readonly #METADATA = {
     enumerable: true,
     get(this: MessageProvenance): Fields {
-      return this.#metadata ??= metadataOf(this.#batch, this.#index, this.#common);
+      return metadataOf(this.#batch, this.#index, this.#common);
     },
   };
 
@@ -26,7 +29,6 @@ export class MessageProvenance implements Provenance {
   readonly #batch: MessageBatch;
   readonly #index: number;
   readonly #common?: Fields;
-  #metadata?: Fields;
 
   /** `common` lies under the message's own metadata. */
   constructor(
@@ -54,19 +56,23 @@ export function positionOf(id: string): string {
 }
 
 function metadataOf(batch: MessageBatch, index: number, common?: Fields): Fields {
-  const { topic, partition, offset, headers, others } = batch.detailsOf(index), metadata: Fields = new Map(common);
-  const own = {
-    ...{ topic, partition, offset, key: shown(batch.keyOf(index)) },
-    headers: new Map(Array.from(headers, ([name, value]) => [name, shown(value) ?? null])),
-    tombstone: batch.bodies[index] === null || undefined,
-    ...others,
-  };
-  for (const [name, value] of Object.entries(own)) if (value !== undefined) metadata.set(name, value);
+  const { topic, partition, offset, headers, others } = batch.detailsOf(index), key = batch.keyOf(index);
+  const metadata: Fields = common ? new Map(common) : new Map(), byName: Fields = new Map();
+  metadata.set("topic", topic).set("headers", byName);
+  if (partition !== undefined) metadata.set("partition", partition);
+  if (offset !== undefined) metadata.set("offset", offset);
+  if (key !== undefined) metadata.set("key", shown(key));
+  if (batch.bodies[index] === null) metadata.set("tombstone", true);
+  for (const [name, value] of headers) byName.set(name, shown(value));
+  for (const name in others) if (others[name] !== undefined) metadata.set(name, others[name]);
   return metadata;
 }
 
 /** Bytes that are no text are given in Base64, since marks in their place would make different keys equal. */
-function shown(value: Uint8Array | Value | undefined): Value | undefined {
+function shown(value: Uint8Array | Value): Value {
   if (!(value instanceof Uint8Array)) return value;
-  return isUtf8(value, 0, value.length) ? decodeLeniently(value, 0, value.length) : `base64:${value.toBase64()}`;
+  let ascii = 0;
+  while (value[ascii] < 0x80) ascii++;
+  const isText = ascii === value.length || isUtf8(value, ascii, value.length);
+  return isText ? decodeText(value, 0, value.length) : `base64:${value.toBase64()}`;
 }
