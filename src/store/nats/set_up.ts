@@ -8,11 +8,11 @@ import {
 import { nanos } from "@nats-io/transport-node";
 import { UsageError } from "../../util/errors.ts";
 import { checkFormat, FORMAT } from "../format.ts";
+import { DEFAULT_LEASE } from "../options.ts";
 import { ApiCode, hasCode } from "./errors.ts";
 import type { NatsOptions } from "./options.ts";
 import type { StreamKind, Streams } from "./streams.ts";
 
-export const DEFAULT_LEASE = 5000;
 const DESCRIPTION = "Sohara store, format ";
 
 /** How `max_bytes` is divided. The reserve bounds the size of the store, so that `snapshots` has room for two. */

@@ -11,10 +11,11 @@ import { millis, type NatsConnection } from "@nats-io/transport-node";
 import { SoharaError } from "../../util/errors.ts";
 import { StoreDamagedError, StoreUnavailableError } from "../../contracts/store.ts";
 import type { PubSub } from "../backend.ts";
+import { DEFAULT_LEASE } from "../options.ts";
 import { connectTo } from "./connect.ts";
 import { causeOf, isAlreadyRemoved, isOutOfRoom, StoreFullError, TIMEOUT } from "./errors.ts";
 import type { NatsOptions } from "./options.ts";
-import { DEFAULT_LEASE, StreamSetUp } from "./set_up.ts";
+import { StreamSetUp } from "./set_up.ts";
 import { StreamLimit } from "./stream_limit.ts";
 
 /** The stream `<name>_<kind>` holds the subjects `<name>.<kind>.<topic>`. */
