@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { linesOf } from "../../tests/server/support.ts";
 import { sleep, until } from "../serve/process.ts";
-import { type Node, Rig } from "./rig.ts";
+import type { Node, Rig } from "./rig.ts";
 
 // Each flow writes a topic in the commit that takes the event, so the topics show just what was committed.
 const FLOWS = {
@@ -36,7 +36,7 @@ export const killOwner: Fault = async (_, { process }) => {
 };
 
 export const killLeader: Fault = async (rig) => {
-  await (await rig.journalLeader()).kill();
+  await rig.servers.killLeader();
   await sleep(FAULT_TIME);
 };
 
@@ -47,8 +47,7 @@ export const freezeOwner: Fault = async (_, { process: { child } }) => {
   await sleep(1500);
 };
 
-export async function underLoad(fault: Fault): Promise<string> {
-  await using rig = await Rig.start();
+export async function underLoad(rig: Rig, fault: Fault): Promise<string> {
   const nodes = await Promise.all([0, 1, 2].map(() => rig.addNode(FLOWS)));
   const urls = await Promise.all(nodes.map(({ process }) => process.url()));
   const accepted = { shared: new Set<number>(), owned: new Set<number>() };

@@ -3,7 +3,7 @@ import { EventWriter } from "../../src/messaging/event.ts";
 import { Topic } from "../../src/contracts/topic.ts";
 import { fromPlain } from "../../src/data/value.ts";
 import { lineCounter, sleep, until } from "../serve/process.ts";
-import { Rig } from "./rig.ts";
+import type { Rig } from "./rig.ts";
 
 const QUEUED = 300_000, PER_COMMIT = 2000;
 const CALL_MILLISECONDS = 100, CALLS_AT_ONCE = 8, WINDOW = 3000;
@@ -18,9 +18,8 @@ async function enqueue({ store }: Rig, count: number): Promise<void> {
   }
 }
 
-/** From the first message sent to the last line written, so it counts the way into JetStream too. */
-export async function queueToFile(): Promise<string> {
-  await using rig = await Rig.start();
+/** From the first message sent to the last line written, so it counts the way into the store too. */
+export async function queueToFile(rig: Rig): Promise<string> {
   const { folder } = await rig.addNode({
     "work.yaml": `
 triggers: [{ type: queue, topic: work }]
@@ -35,7 +34,7 @@ steps: [{ type: map, expr: { cents: amount * 100 } }, { type: file, path: out.js
   return `${rate} events a second on one node`;
 }
 
-export async function slowCalls(): Promise<string> {
+export async function slowCalls(rig: Rig): Promise<string> {
   const called = new Set<number>();
   let repeats = 0;
   await using service = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, async (request) => {
@@ -45,7 +44,6 @@ export async function slowCalls(): Promise<string> {
     called.add(id);
     return new Response("{}");
   });
-  await using rig = await Rig.start();
   await enqueue(rig, 20_000);
   const flows = {
     "work.yaml": `

@@ -4,9 +4,10 @@ import { decodeText } from "../../src/bytes/bytes.ts";
 import { StoredEvent } from "../../src/messaging/event.ts";
 import type { Store } from "../../src/contracts/store.ts";
 import { Topic } from "../../src/contracts/topic.ts";
-import { openStore } from "../../src/store/mod.ts";
+import { openStore, type StoreConfig } from "../../src/store/mod.ts";
 import { scratch } from "../../tests/support/cli.ts";
 import { startNatsCluster } from "../../tests/support/nats.ts";
+import { startRedis } from "../../tests/support/redis.ts";
 import { serve, type ServerProcess } from "../serve/process.ts";
 
 export interface Node {
@@ -14,40 +15,57 @@ export interface Node {
   folder: ReturnType<typeof scratch>;
 }
 
-/** Three JetStream servers on loopback, a handle on their store, and Sohara processes that each have a folder. */
+/** The servers that hold a store, on loopback. */
+export interface StoreServers extends AsyncDisposable {
+  adapter: StoreConfig;
+  /** Kills the one that takes the writes. Where no other can take over, it is started again. */
+  killLeader(): Promise<void>;
+}
+
+export const STORES: Record<string, () => Promise<StoreServers>> = {
+  async nats() {
+    const nats = await startNatsCluster();
+    return {
+      ...nats,
+      adapter: { name: "nats", config: { servers: nats.urls } },
+      async killLeader() {
+        const connection = await connect({ servers: nats.urls });
+        const { cluster } = await (await jetstreamManager(connection)).streams.info("sohara_journal")
+          .finally(() => connection.close());
+        await nats.servers[Number(cluster!.leader!.slice(1))].kill();
+      },
+    };
+  },
+  async redis() {
+    const redis = await startRedis();
+    return {
+      adapter: redis.adapter(),
+      killLeader: () => redis.kill().then(() => redis.start()).then(),
+      [Symbol.asyncDispose]: () => redis[Symbol.asyncDispose](),
+    };
+  },
+};
+
+/** A store's servers, a handle on the store, and Sohara processes that each have a folder. */
 export class Rig implements AsyncDisposable {
   readonly nodes: Node[] = [];
 
-  private constructor(
-    readonly nats: Awaited<ReturnType<typeof startNatsCluster>>,
-    readonly store: Store,
-    readonly owned: AsyncDisposableStack,
-  ) {}
+  private constructor(readonly servers: StoreServers, readonly store: Store, readonly owned: AsyncDisposableStack) {}
 
-  static async start(): Promise<Rig> {
+  static async start(adapter: string): Promise<Rig> {
     await using owned = new AsyncDisposableStack();
-    const nats = owned.use(await startNatsCluster());
-    const store = owned.adopt(await openStore({ name: "nats", config: { servers: nats.urls } }), (it) => it.close());
-    return new Rig(nats, store, owned.move());
+    const servers = owned.use(await STORES[adapter]());
+    const store = owned.adopt(await openStore(servers.adapter), (it) => it.close());
+    return new Rig(servers, store, owned.move());
   }
 
   async addNode(flows: Record<string, string>): Promise<Node> {
-    const settings = JSON.stringify({ adapter: { name: "nats", config: { servers: this.nats.urls } } });
+    const settings = JSON.stringify({ adapter: this.servers.adapter });
     const folder = this.owned.use(scratch({ ...flows, "sohara.yaml": settings }));
     const node = { folder, process: this.owned.use(serve(folder.cwd)) };
     this.nodes.push(node);
     await node.process.printed(/("ready")/);
     return node;
-  }
-
-  async journalLeader() {
-    const connection = await connect({ servers: this.nats.urls });
-    try {
-      const { cluster } = await (await jetstreamManager(connection)).streams.info("sohara_journal");
-      return this.nats.servers[Number(cluster!.leader!.slice(1))];
-    } finally {
-      await connection.close();
-    }
   }
 
   /** What has been committed to a topic that nobody reads, each record with the time at which a flow `wrote` it. */

@@ -13,6 +13,11 @@ export async function until(what: string, holds: () => boolean | Promise<boolean
   }
 }
 
+export function cpuSecondsOf(pid: number): number {
+  const [user, system] = Deno.readTextFileSync(`/proc/${pid}/stat`).split(") ")[1].split(" ").slice(11);
+  return (Number(user) + Number(system)) / 100;
+}
+
 export class ServerProcess {
   output = "";
   hasEnded = false;
@@ -50,8 +55,7 @@ export class ServerProcess {
 
   /** Of all its threads. Like the two below, it needs Linux. */
   cpuSeconds(): number {
-    const [user, system] = Deno.readTextFileSync(`/proc/${this.child.pid}/stat`).split(") ")[1].split(" ").slice(11);
-    return (Number(user) + Number(system)) / 100;
+    return cpuSecondsOf(this.child.pid);
   }
 
   megabytes(): number {
