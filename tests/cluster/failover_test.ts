@@ -1,8 +1,7 @@
 import assert from "node:assert/strict";
 import { eventually, recordsOf, spawnServer } from "../server/support.ts";
 import { scratch } from "../support/cli.ts";
-import { natsTest, startNats } from "../support/nats.ts";
-import { upTo } from "./support.ts";
+import { clusterTest, upTo } from "./support.ts";
 
 const COUNTER = `
 triggers: [{ type: manual }]
@@ -11,9 +10,9 @@ steps:
   - { type: file, path: counts.jsonl }`;
 const SHARED = "triggers: [{ type: manual }]\nsteps: [{ type: file, path: shared.jsonl }]";
 
-natsTest("work moves away from a node that is frozen, and back when the other is killed", async () => {
-  await using nats = await startNats();
-  const settings = `adapter: { name: nats, config: { servers: ["${nats.url}"], lease: 2s } }`;
+clusterTest("work moves away from a node that is frozen, and back when the other is killed", async (_, startStore) => {
+  await using storeServer = await startStore();
+  const settings = JSON.stringify({ adapter: storeServer.adapter({ lease: "2s" }) });
   const files = { "counter.yaml": COUNTER, "shared.yaml": SHARED, "sohara.yaml": settings };
   using firstFolder = scratch(files), secondFolder = scratch(files);
   await using first = await spawnServer(firstFolder);

@@ -1,11 +1,16 @@
 import assert from "node:assert/strict";
 import { eventually, serving } from "../server/support.ts";
 import { natsTest, startNats } from "../support/nats.ts";
+import { redisTest, startRedis } from "../support/redis.ts";
 
-natsTest(
-  "a server whose backlog has filled JetStream refuses webhooks, restarts, and delivers all that it took",
-  async () => {
-    await using nats = await startNats({ config: "jetstream { max_file_store: 12MB }" });
+const SMALL_SERVERS = [
+  ["JetStream", natsTest, () => startNats({ config: "jetstream { max_file_store: 12MB }" })],
+  ["Redis", redisTest, () => startRedis({ maxmemory: "6mb" })],
+];
+
+for (const [name, test, startStore] of SMALL_SERVERS) {
+  test(`a server whose backlog has filled ${name} refuses webhooks, restarts, and delivers all that it took`, async () => {
+    await using storeServer = await startStore();
     const delivered = new Set();
     let isUp = false;
     await using api = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, async (request) => {
@@ -18,7 +23,7 @@ natsTest(
       steps: [{ kind: "sink", type: "http", url: `http://127.0.0.1:${api.addr.port}` }],
     };
     await using served = await serving({
-      "sohara.yaml": `adapter: { name: nats, config: { servers: ["${nats.url}"] } }`,
+      "sohara.yaml": JSON.stringify({ adapter: storeServer.adapter() }),
       "flow.yaml": JSON.stringify(flow),
     }, { port: 0 });
     const post = async (n) => {
@@ -35,5 +40,5 @@ natsTest(
     await eventually(() => assert.equal(delivered.size, taken));
     await eventually(async () => assert.equal(await post(taken), 202));
     await eventually(() => assert.ok(delivered.has(taken)));
-  },
-);
+  });
+}

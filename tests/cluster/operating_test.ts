@@ -1,13 +1,12 @@
 import assert from "node:assert/strict";
 import { eventually } from "../server/support.ts";
 import { sohara } from "../support/cli.ts";
-import { natsTest } from "../support/nats.ts";
-import { cluster, numbersIn, upTo } from "./support.ts";
+import { clusterTest, numbersIn, upTo } from "./support.ts";
 
 const OUT = "{ kind: sink, type: file, path: out.jsonl }";
 const WEBHOOK = "triggers: [{ type: http, path: /a }]";
 
-natsTest("a var, a switch, an added trigger and a pause hold on every node", async () => {
+clusterTest("a var, a switch, an added trigger and a pause hold on every node", async (cluster) => {
   const steps = `steps: [{ type: map, expr: { rate: "var('rate')" } }, ${OUT}]`;
   await using all = await cluster({ "a.yaml": `vars: { rate: 1 }\n${WEBHOOK}\n${steps}` }, { size: 2 });
   const [here, there] = all.nodes, states = () => there.server.services.triggers.list().map(({ state }) => state);
@@ -24,7 +23,7 @@ natsTest("a var, a switch, an added trigger and a pause hold on every node", asy
   await eventually(() => assert.deepEqual(all.written("out.jsonl").map(({ rate }) => rate), Array(10).fill(2)));
 });
 
-natsTest("commands use the store of sohara.yaml, on a node that does not own the flow too", async () => {
+clusterTest("commands use the store of sohara.yaml, on a node that does not own the flow too", async (cluster) => {
   await using all = await cluster({
     "a.yaml": `triggers: [{ type: queue, topic: t }]\nsteps: [{ type: approve }, ${OUT}]`,
     "fill.yaml": "steps: [{ kind: sink, type: queue, topic: t }]",
@@ -37,15 +36,18 @@ natsTest("commands use the store of sohara.yaml, on a node that does not own the
   await eventually(() => assert.deepEqual(all.written("out.jsonl"), [{ n: 1 }]));
 });
 
-natsTest("while NATS is down webhooks get 503, and afterwards the nodes carry on by themselves", async () => {
-  await using all = await cluster({ "a.yaml": `${WEBHOOK}\nsteps: [${OUT}]` }, { size: 2 });
-  const accepts = async (node, n) => assert.equal((await node.post({ n })).status, 202);
-  await accepts(all.nodes[0], 0);
-  await all.nats.kill();
-  for (const node of all.nodes) assert.equal((await node.post({ n: -1 })).status, 503);
-  await eventually(() => assert.match(all.nodes[0].logs.join("\n"), /no longer holds the lease|can't use the store/));
-  await all.nats.start();
-  for (const n of upTo(3, 1)) await eventually(() => accepts(all.nodes[n - 1], n));
-  await eventually(() => assert.deepEqual([...new Set(numbersIn(all.written("out.jsonl")))], upTo(3)));
-  await all.sharing("a");
-});
+clusterTest(
+  "while the store is down webhooks get 503, and afterwards the nodes carry on by themselves",
+  async (cluster) => {
+    await using all = await cluster({ "a.yaml": `${WEBHOOK}\nsteps: [${OUT}]` }, { size: 2 });
+    const accepts = async (node, n) => assert.equal((await node.post({ n })).status, 202);
+    await accepts(all.nodes[0], 0);
+    await all.storeServer.kill();
+    for (const node of all.nodes) assert.equal((await node.post({ n: -1 })).status, 503);
+    await eventually(() => assert.match(all.nodes[0].logs.join("\n"), /no longer holds the lease|can't use the store/));
+    await all.storeServer.start();
+    for (const n of upTo(3, 1)) await eventually(() => accepts(all.nodes[n - 1], n));
+    await eventually(() => assert.deepEqual([...new Set(numbersIn(all.written("out.jsonl")))], upTo(3)));
+    await all.sharing("a");
+  },
+);

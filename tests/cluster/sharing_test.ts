@@ -2,14 +2,13 @@ import assert from "node:assert/strict";
 import { readState } from "../../src/messaging/shared_state.ts";
 import { fromPlain, RecordError } from "../../src/mod.ts";
 import { callingSink, eventually, recordsOf } from "../server/support.ts";
-import { natsTest } from "../support/nats.ts";
-import { cluster, numbersIn, upTo } from "./support.ts";
+import { clusterTest, numbersIn, upTo } from "./support.ts";
 
 const OUT = "{ kind: sink, type: file, path: out.jsonl }";
 const flow = (trigger, ...steps) => `triggers: [${trigger}]\nsteps: [${steps.join(", ")}]`;
 const MANUAL = "{ type: manual }";
 
-natsTest("nodes share a stateless flow's events, each once, as nodes come and go", async () => {
+clusterTest("nodes share a stateless flow's events, each once, as nodes come and go", async (cluster) => {
   await using all = await cluster({ "a.yaml": flow(MANUAL, OUT) });
   const [first, second, third] = all.nodes;
   await all.sharing("a");
@@ -29,31 +28,34 @@ natsTest("nodes share a stateless flow's events, each once, as nodes come and go
   assert.deepEqual(numbersIn(all.written("out.jsonl")), upTo(sent));
 });
 
-natsTest("the messages of a key stay in order across nodes, through retries and a node's leaving", async () => {
-  const seen = [], failed = new Set(), workers = new Set();
-  const sinkOf = (number) => ({
-    ...callingSink(({ n }) => {
-      if (n % 37 === 0 && !failed.has(n)) throw (failed.add(n), new RecordError("not now", { class: "io" }));
-      workers.add(number);
-      seen.push(n);
-    }),
-    isStateless: true,
-  });
-  const queue = "{ type: queue, topic: t, group: g, order_by: n % 20, retry: { max: 2, backoff: 300ms } }";
-  await using all = await cluster({
-    "in.yaml": flow(MANUAL, "{ kind: sink, type: queue, topic: t }"),
-    "work.yaml": flow(queue, "{ kind: sink, type: call }"),
-  }, { optionsOf: (number) => ({ steps: [sinkOf(number)] }) });
-  await all.sharing("work");
-  await all.nodes[0].submit("in", null, { records: upTo(200).map((n) => fromPlain({ n })) });
-  await eventually(() => assert.equal(workers.size, 3));
-  await all.nodes[1].server.flow("work").halt();
-  await eventually(() => assert.equal(seen.length, 200));
-  assert.equal(failed.size, 6);
-  for (const key of upTo(20)) assert.deepEqual(seen.filter((n) => n % 20 === key), upTo(10).map((i) => key + 20 * i));
-});
+clusterTest(
+  "the messages of a key stay in order across nodes, through retries and a node's leaving",
+  async (cluster) => {
+    const seen = [], failed = new Set(), workers = new Set();
+    const sinkOf = (number) => ({
+      ...callingSink(({ n }) => {
+        if (n % 37 === 0 && !failed.has(n)) throw (failed.add(n), new RecordError("not now", { class: "io" }));
+        workers.add(number);
+        seen.push(n);
+      }),
+      isStateless: true,
+    });
+    const queue = "{ type: queue, topic: t, group: g, order_by: n % 20, retry: { max: 2, backoff: 300ms } }";
+    await using all = await cluster({
+      "in.yaml": flow(MANUAL, "{ kind: sink, type: queue, topic: t }"),
+      "work.yaml": flow(queue, "{ kind: sink, type: call }"),
+    }, { optionsOf: (number) => ({ steps: [sinkOf(number)] }) });
+    await all.sharing("work");
+    await all.nodes[0].submit("in", null, { records: upTo(200).map((n) => fromPlain({ n })) });
+    await eventually(() => assert.equal(workers.size, 3));
+    await all.nodes[1].server.flow("work").halt();
+    await eventually(() => assert.equal(seen.length, 200));
+    assert.equal(failed.size, 6);
+    for (const key of upTo(20)) assert.deepEqual(seen.filter((n) => n % 20 === key), upTo(10).map((i) => key + 20 * i));
+  },
+);
 
-natsTest("a stateful flow has one owner, and moves with its state", async () => {
+clusterTest("a stateful flow has one owner, and moves with its state", async (cluster) => {
   await using all = await cluster({ "a.yaml": flow(MANUAL, "{ type: dedup, keys: n }", OUT) }, { size: 2 });
   const [owner, spare] = all.nodes;
   await Promise.all(upTo(50).map((n) => spare.submit("a", { n })));
@@ -64,7 +66,7 @@ natsTest("a stateful flow has one owner, and moves with its state", async () => 
   await eventually(() => assert.deepEqual(numbersIn(recordsOf(spare.folder, "out.jsonl")), upTo(60, 50)));
 });
 
-natsTest("the last value that is sent for a key is the one that stays", async () => {
+clusterTest("the last value that is sent for a key is the one that stays", async (cluster) => {
   await using all = await cluster({ "a.yaml": flow(MANUAL, "{ kind: sink, type: state, scope: s, key: k }") });
   const { store } = all.nodes[2].server.services;
   await Promise.all(upTo(100).map((n) => all.nodes[2].submit("a", n)));
@@ -73,7 +75,7 @@ natsTest("the last value that is sent for a key is the one that stays", async ()
   assert.match((await all.nodes[1].server.flow("a").status()).detail, /step "state" lets only one run it/);
 });
 
-natsTest("a reply reaches the node that holds the connection", async () => {
+clusterTest("a reply reaches the node that holds the connection", async (cluster) => {
   const steps = ['{ type: assert, expect: "n >= 0" }', "{ kind: sink, type: respond, body: { twice: n * 2 } }"];
   await using all = await cluster({ "a.yaml": flow("{ type: http, path: /a }", ...steps) }, { size: 2 });
   await all.sharing("a");
@@ -82,7 +84,7 @@ natsTest("a reply reaches the node that holds the connection", async () => {
   for (const _ of upTo(2)) assert.equal((await all.nodes[0].post({ n: -1 })).status, 422);
 });
 
-natsTest("a tick and a broadcast each make one event for all nodes", async () => {
+clusterTest("a tick and a broadcast each make one event for all nodes", async (cluster) => {
   await using all = await cluster({
     "tick.yaml": flow("{ type: cron, every: 1s }", "{ kind: sink, type: publish, topic: t }"),
     "hear.yaml": flow("{ type: subscribe, topic: t }", OUT),
@@ -95,7 +97,7 @@ natsTest("a tick and a broadcast each make one event for all nodes", async () =>
   assert.equal(new Set(times()).size, times().length);
 });
 
-natsTest("nodes on one disk leave a file to the one that has it, and roll files side by side", async () => {
+clusterTest("nodes on one disk leave a file to the one that has it, and roll files side by side", async (cluster) => {
   await using all = await cluster({
     "a.yaml": flow(MANUAL, OUT),
     "b.yaml": flow(MANUAL, "{ kind: sink, type: file, path: rolled/b.json, roll: 200B }"),

@@ -2,13 +2,25 @@ import assert from "node:assert/strict";
 import { fromPlain, serve } from "../../src/mod.ts";
 import { eventually, recordsOf } from "../server/support.ts";
 import { scratch } from "../support/cli.ts";
-import { startNats } from "../support/nats.ts";
+import { natsTest, startNats } from "../support/nats.ts";
+import { redisTest, startRedis } from "../support/redis.ts";
 
-/** Servers in this process on one NATS server. Each has a folder of its own, unless `sharesDisk`. */
-export async function cluster(files, { size = 3, sharesDisk = false, optionsOf = (_number) => ({}) } = {}) {
+/** One test for each adapter that nodes can share. It gets `cluster` on that adapter, and what starts its server. */
+export function clusterTest(name, check) {
+  for (const [adapter, test, startStore] of [["nats", natsTest, startNats], ["redis", redisTest, startRedis]]) {
+    test(`${adapter}: ${name}`, () =>
+      check((files, options) => cluster(files, { ...options, startStore }), startStore));
+  }
+}
+
+/** Servers in this process on one store, by default in NATS. Each has a folder of its own, unless `sharesDisk`. */
+export async function cluster(
+  files,
+  { size = 3, sharesDisk = false, optionsOf = (_number) => ({}), startStore = startNats } = {},
+) {
   await using stack = new AsyncDisposableStack();
-  const nats = stack.use(await startNats()), nodes = [];
-  const settings = `adapter: { name: nats, config: { servers: ["${nats.url}"], lease: 2s } }`;
+  const storeServer = stack.use(await startStore()), nodes = [];
+  const settings = JSON.stringify({ adapter: storeServer.adapter({ lease: "2s" }) });
   const newFolder = () => stack.use(scratch({ ...files, "sohara.yaml": settings }));
   const folders = Array.from({ length: sharesDisk ? 1 : size + 1 }, newFolder);
   stack.defer(() => Promise.all(nodes.map((node) => node.stop())));
@@ -39,7 +51,7 @@ export async function cluster(files, { size = 3, sharesDisk = false, optionsOf =
   for (let count = 0; count < size; count++) await join();
   const owned = stack.move();
   return {
-    nats,
+    storeServer,
     nodes,
     join,
     /** What all nodes have written to a file. */

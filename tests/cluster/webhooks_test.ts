@@ -1,9 +1,8 @@
 import assert from "node:assert/strict";
 import { eventually } from "../server/support.ts";
-import { natsTest } from "../support/nats.ts";
-import { cluster, upTo } from "./support.ts";
+import { clusterTest, upTo } from "./support.ts";
 
-natsTest("any node gives a repeat the first reply, and a 422 stores no dead letter on any", async () => {
+clusterTest("any node gives a repeat the first reply, and a 422 stores no dead letter on any", async (cluster) => {
   await using nodes = await cluster({
     "a.yaml": `
 triggers: [{ type: http }]
@@ -22,7 +21,7 @@ steps: [{ assert: n % 3 != 0 }, { kind: sink, type: respond, body: { id: uuid() 
   assert.deepEqual((await nodes.nodes[0].server.flow("a").service.listDeadLetters()).items, []);
 });
 
-natsTest("order_by holds for requests to any node, through an outage and the loss of a node", async () => {
+clusterTest("order_by holds for requests to any node, through an outage and the loss of a node", async (cluster) => {
   const seen = [];
   let isDown = true;
   await using api = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, async (request) => {

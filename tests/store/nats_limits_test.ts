@@ -2,7 +2,8 @@ import assert from "node:assert/strict";
 import { natsTest, startNats } from "../support/nats.ts";
 import { freePort } from "../support/ports.ts";
 import { append, assertSameBytes, noise, put, readAll, text } from "./contract.ts";
-import { eventually, manage, open } from "./nats_support.ts";
+import { manage, open } from "./nats_support.ts";
+import { eventually } from "./outages.ts";
 
 const account = (limits) =>
   `accounts { shop { jetstream { ${limits} }, users [{ user: me, password: pw }] } }\nno_auth_user: me`;

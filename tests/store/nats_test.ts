@@ -1,8 +1,10 @@
 import assert from "node:assert/strict";
-import { LeaseLostError, StoreUnavailableError } from "../../src/contracts/store.ts";
+import { StoreUnavailableError } from "../../src/contracts/store.ts";
+import FORMAT_1 from "../fixtures/nats_format_1.json" with { type: "json" };
 import { natsTest, startNats, startNatsCluster } from "../support/nats.ts";
-import { append, assertSameBytes, contract, listAll, never, noise, pause, put, readAll, text } from "./contract.ts";
-import { eventually, manage, open } from "./nats_support.ts";
+import { append, assertSameBytes, contract, listAll, noise, put, readAll, text } from "./contract.ts";
+import { manage, open } from "./nats_support.ts";
+import { eventually, outageContract, startRelay } from "./outages.ts";
 
 for (const [name, check] of Object.entries(contract)) {
   natsTest(`nats: ${name}`, async () => {
@@ -13,10 +15,39 @@ for (const [name, check] of Object.entries(contract)) {
   });
 }
 
+for (const [name, check] of Object.entries(outageContract)) {
+  natsTest(`nats: ${name}`, async () => {
+    await using server = await startNats();
+    await check(server, open);
+  });
+}
+
+natsTest("nats: a broadcast is stored nowhere", async () => {
+  await using server = await startNats();
+  await using admin = await manage(server);
+  await using store = await open(server);
+  await store.publish("news", [noise(1000)]);
+  assert.equal((await admin.streams.info("sohara_journal")).state.last_seq, 0);
+});
+
+natsTest("nats: a store of format 1, with broadcasts in its journal, opens and takes more", async () => {
+  await using server = await startNats();
+  await using admin = await manage(server);
+  for (const { config, messages } of FORMAT_1) {
+    await admin.streams.add(config);
+    for (const [subject, data] of messages) await admin.connection.request(subject, Uint8Array.fromBase64(data));
+  }
+  await using store = await open(server);
+  assert.equal(text((await store.get(["a", 7])).value), "seven");
+  const lease = await store.acquire(["flow"]);
+  assert.deepEqual((await store.commit({ lease, ...append(["log"], "3") })).offsets, [2]);
+  assert.deepEqual((await readAll(store, ["log"])).map(text), ["1", "2", "3"]);
+});
+
 natsTest("nats: the streams level off, and a new node and one that was cut off both get the whole store", async () => {
   await using server = await startNats();
   await using admin = await manage(server);
-  await using relay = startRelay(server.port);
+  await using relay = startRelay(server);
   await using absent = await open(relay);
   relay.cut();
   const writers = [await open(server), await open(server)];
@@ -43,42 +74,6 @@ natsTest("nats: the streams level off, and a new node and one that was cut off b
   }
 });
 
-natsTest("nats: while the server is down calls fail at once, and afterwards all goes on", async () => {
-  await using server = await startNats();
-  await using store = await open(server);
-  await store.commit(append(["log"], "before"));
-  const waiting = store.wait(["log"], 1, never);
-  await server.kill();
-  await assert.rejects(store.get(["a"]), StoreUnavailableError);
-  await assert.rejects(store.commit(append(["log"], "during")), { name: "StoreUnavailableError", message: /is lost/ });
-  await server.start();
-  await using other = await open(server);
-  await other.commit(append(["log"], "after"));
-  await waiting;
-  assert.deepEqual((await readAll(store, ["log"])).map(text), ["before", "after"]);
-});
-
-natsTest("nats: a holder that is cut off loses its lease, is told, and can't commit", async () => {
-  await using server = await startNats();
-  await using relay = startRelay(server.port);
-  await using holder = await open(relay, { lease: 1000 });
-  await using other = await open(server);
-  const lease = await holder.acquire(["flow"]);
-  await pause(1500);
-  assert.equal(await other.acquire(["flow"]), undefined);
-
-  relay.cut();
-  while (!await other.acquire(["flow"])) await pause(50);
-  while (!lease.lost.aborted) await pause(50);
-  relay.mend();
-  const unaware = { ...lease, lost: never };
-  await assert.rejects(
-    eventually(() => holder.commit({ lease: unaware, ...append(["log"], "stale") })),
-    LeaseLostError,
-  );
-  assert.deepEqual(await readAll(other, ["log"]), []);
-});
-
 natsTest("nats: a message that arrives late or twice undoes nothing", async () => {
   await using server = await startNats();
   await using admin = await manage(server);
@@ -92,7 +87,7 @@ natsTest("nats: a message that arrives late or twice undoes nothing", async () =
 
 natsTest("nats: a node follows a server that has lost its latest messages", async () => {
   await using server = await startNats();
-  await using relay = startRelay(server.port);
+  await using relay = startRelay(server);
   await using store = await open(relay);
   await store.commit(append(["log"], "lost"));
   relay.cut();
@@ -189,30 +184,3 @@ natsTest("nats: a cluster keeps every acknowledged commit when the journal's lea
     for (const [offset, entry] of acknowledged) assert.equal(log[offset], entry);
   }
 });
-
-/** Passes connections on to a server, and can cut one client off from it. */
-function startRelay(port) {
-  const listener = Deno.listen({ hostname: "127.0.0.1", port: 0 });
-  let line = new AbortController();
-  const relay = async (near) => {
-    const { signal } = line;
-    const far = await Deno.connect({ hostname: "127.0.0.1", port, signal }).catch(() => near.close());
-    if (!far) return;
-    for (const end of [near, far]) end.setNoDelay();
-    await Promise.allSettled([
-      near.readable.pipeTo(far.writable, { signal }),
-      far.readable.pipeTo(near.writable, { signal }),
-    ]);
-  };
-  const done = Array.fromAsync(listener, (near) => ({ relayed: relay(near) }));
-  return {
-    url: `nats://127.0.0.1:${listener.addr.port}`,
-    cut: () => line.abort(),
-    mend: () => line = new AbortController(),
-    async [Symbol.asyncDispose]() {
-      line.abort();
-      listener.close();
-      await Promise.all((await done).map(({ relayed }) => relayed));
-    },
-  };
-}

@@ -21,6 +21,11 @@ class NatsServer {
     this.#args = ["-a", "127.0.0.1", "-p", String(this.port), "-sd", this.folder, ...args];
   }
 
+  /** The `adapter` of a sohara.yaml that keeps its store here. */
+  adapter(config = {}) {
+    return { name: "nats", config: { servers: [this.url], ...config } };
+  }
+
   async start() {
     this.log = "";
     this.#child = new Deno.Command("nats-server", { args: this.#args, stdout: "null", stderr: "piped" }).spawn();

@@ -9,17 +9,17 @@ export const redisTest = testsNeeding("redis-server", isInstalled);
 
 /** One server on loopback. `start` after `kill` brings it back on the same port with the same data. */
 class RedisServer {
-  port = freePort();
-  url = `redis://127.0.0.1:${this.port}`;
   folder = Deno.makeTempDirSync({ prefix: "sohara-redis-" });
   log = "";
   #settings;
   #child;
   #exited;
 
-  constructor(settings) {
+  constructor({ port = freePort(), ...settings }) {
+    this.port = port;
+    this.url = `redis://127.0.0.1:${port}`;
     const safe = { appendonly: "yes", appendfsync: "always", save: "" };
-    this.#settings = { bind: "127.0.0.1", port: this.port, dir: this.folder, ...safe, ...settings };
+    this.#settings = { bind: "127.0.0.1", port, dir: this.folder, ...safe, ...settings };
   }
 
   get pid() {

@@ -65,6 +65,8 @@ if tonumber(call("GET", WRITER) or 0) > tonumber(serial) then return fail("late"
 if refusal ~= "" and not isFull then return redis.error_reply(refusal) end
 local logIds, changes = unpack(cjson.decode(ARGV[6]))
 
+local function typeOf(key) return call("TYPE", key).ok end
+
 local logs = {}
 for i, id in ipairs(logIds) do
   local key, start, stop = KEYS[7 + i], boundsOf(id)

@@ -19,7 +19,6 @@ local call = redis.call
 
 local function whole(number) return string.format("%.0f", number) end
 local function fail(code, detail) return redis.error_reply("SOHARA " .. code .. " " .. (detail or "")) end
-local function typeOf(key) return call("TYPE", key).ok end
 
 -- This write changes nothing, but shows whether the server would take one.
 local refusal = redis.pcall("SET", PROBE, "", "XX")
@@ -62,8 +61,8 @@ local function hasKnownCommit()
 end
 if not hasKnownCommit() then return fail("behind") end
 
--- Redis deletes a hash with its last field, so the entries are there just if the index has more than "".
 if call("ZCARD", INDEX) ~= call("HLEN", ENTRIES) + 1 then return fail("lacks", "some of its entries") end
+if call("HEXISTS", BOUNDS, "-") == 0 then return fail("lacks", "the bounds of its logs") end
 `;
 
 /**
@@ -98,6 +97,7 @@ for _, commands in ipairs({
 end
 if format then return { epoch, tonumber(version) } end
 call("ZADD", INDEX, 0, "")
+call("HSET", BOUNDS, "-", "")
 call("HSET", HEAD, "format", ${FORMAT}, "epoch", ARGV[3], "version", 0)
 return { ARGV[3], 0 }`;
 
