@@ -52,6 +52,7 @@ const LAYERS = {
 const BUILDS_ON = {
   databases: ["incremental"],
   web: ["incremental"],
+  functions: ["web"],
   describe: ["grouping"],
   grouping: ["tables"],
   sequences: ["grouping", "records", "tables"],

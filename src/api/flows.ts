@@ -14,9 +14,12 @@ export interface Status {
 export interface FlowStatus {
   name: string;
   file?: string;
-  /** `degraded`: a broker or a destination is down, one is full, or the flow fails and starts again. `standby`: another process runs it. */
-  state: "starting" | "running" | "degraded" | "standby" | "paused" | "stopped";
-  /** Why it is degraded or on standby. */
+  /**
+   * `pending`: it needs what no worker offers. `degraded`: a broker or a destination is down, one is full, or the flow
+   * fails and starts again. `standby`: another process runs it.
+   */
+  state: "starting" | "running" | "pending" | "degraded" | "standby" | "paused" | "stopped";
+  /** Why it is pending, degraded or on standby. */
   detail?: string;
   /** Events that are stored and not yet processed. */
   backlog: number;

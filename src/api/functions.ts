@@ -40,3 +40,9 @@ export interface FunctionStatus {
 
 /** What a function made of one record. */
 export type Called = { result: Json } | { error: string; retry: boolean };
+
+/** What it made of many. The result of a record that failed is `null`. */
+export interface CalledMany {
+  results: Json[];
+  failures: { index: number; message: string; class: "data" | "io" | "timeout"; final: boolean }[];
+}

@@ -10,7 +10,7 @@
 import type { Json, Page, Paging, Where } from "./common.ts";
 import type { EventStatus, RecentError, TapEvents, Trace, TraceSummary } from "./events.ts";
 import type { FlowGraph, Metrics, Run, Status } from "./flows.ts";
-import type { Called, FunctionStatus } from "./functions.ts";
+import type { Called, CalledMany, FunctionStatus } from "./functions.ts";
 import type { Message, Queue, StateEntry, Var } from "./state.ts";
 import type {
   Applied,
@@ -69,6 +69,12 @@ export interface Routes {
   "GET /admin/functions": { reply: Page<FunctionStatus> };
   /** The body is one record, and `timeout` a duration. It answers 404 if nothing offers the function. */
   "POST /admin/functions/:name/call": { query: { timeout?: string }; body: Json; reply: Called };
+  /** What `sohara run` uses. `keys` has an idempotency key for each record. */
+  "POST /admin/functions/:name/calls": {
+    query: { timeout?: string };
+    body: { records: Json[]; keys: string[] };
+    reply: CalledMany;
+  };
 
   /** These four lists are by flow, then by step, then oldest first. The metrics have their sizes. */
   "GET /admin/approvals": { query: Paging & Where & { decider?: string }; reply: Page<Approval> };

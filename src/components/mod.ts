@@ -7,6 +7,7 @@ import { steps as databases } from "./databases/mod.ts";
 import { steps as describe } from "./describe/mod.ts";
 import { steps as exec } from "./exec/mod.ts";
 import { steps as files, triggers as fileTriggers } from "./files/mod.ts";
+import { steps as functions } from "./functions/mod.ts";
 import { steps as grouping } from "./grouping/mod.ts";
 import { steps as messaging, triggers as messagingTriggers } from "./messaging/mod.ts";
 import { triggers as observability } from "./observability/mod.ts";
@@ -36,6 +37,7 @@ export const builtInSteps: LazyStepType[] = [
   ...scripts,
   ...exec,
   ...web,
+  ...functions,
   ...messaging,
   ...brokers,
   ...webhooks,

@@ -1,6 +1,7 @@
 import type { Clock } from "../util/clock.ts";
 import type { Provenance } from "../data/lineage.ts";
 import type { Databases } from "./database.ts";
+import type { Functions } from "./functions.ts";
 import type { OptionFields } from "./options.ts";
 import type { StepStore } from "./transaction.ts";
 import type { Plan, PlanEdge, PlanStep } from "./plan.ts";
@@ -45,6 +46,8 @@ export interface Host {
   reply(provenance: Provenance, reply: unknown): void;
   /** Blanks out the secrets of every flow in this process. */
   readonly mask: (text: string) => string;
+  /** What `call` steps and conditions call. */
+  functions?: Functions;
   /** Takes the place of the real databases. A dry run sets it. */
   databases?: Databases;
   /** Gives what a sink writes to in place of the real storage. A dry run sets it. */

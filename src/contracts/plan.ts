@@ -90,7 +90,7 @@ export function awaitsEndings({ handler, trigger }: PlanStep): boolean {
 
 export interface TriggerTraits {
   isEnabled: boolean;
-  condition?: { script?: string; inline?: string; entry?: string };
+  condition?: { script?: string; inline?: string; entry?: string; function?: string };
   metadata?: Fields;
   maxBacklog?: number;
   /** See `TriggerType`. */

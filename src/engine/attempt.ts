@@ -14,8 +14,12 @@ export async function attempt<T>(node: Node, work: (signal: AbortSignal) => Prom
 }
 
 /** Sleeps between the tries, which holds up the records behind. */
-export async function retrying<T>(node: Node, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
-  const { step: { retry }, context: { host, signal } } = node;
+export async function retrying<T>(
+  node: Node,
+  work: (signal: AbortSignal) => Promise<T>,
+  retry: Retry | undefined = node.step.retry,
+): Promise<T> {
+  const { host, signal } = node.context;
   for (let attempts = 1;; attempts++) {
     try {
       return await withinTimeout(node, work);

@@ -1,4 +1,5 @@
 import { SoharaError } from "../util/errors.ts";
+import { functionNameOption } from "../contracts/function_name.ts";
 import { opt, type OptionFields } from "../contracts/options.ts";
 import { displayPath, reasonOf } from "../util/paths.ts";
 import type { PlanStep, TriggerTraits } from "../contracts/plan.ts";
@@ -33,9 +34,14 @@ export const TRIGGER_KEYS = {
       script: SCRIPT.optional(),
       inline: opt.code("The script itself, in place of a file.").optional(),
       entry: opt.text("The function to call. The default is `condition`.").optional(),
+      function: functionNameOption("A [function](workers.md) that gives true or false, in place of a script.")
+        .optional(),
     }).refine((condition) => {
-      if ((condition.script === undefined) !== (condition.inline === undefined)) return condition;
-      throw new SoharaError('a condition takes either "script", the path of a file, or "inline", the script itself');
+      const { script, inline } = condition;
+      if ([script, inline, condition.function].filter((each) => each !== undefined).length === 1) return condition;
+      throw new SoharaError(
+        'a condition takes either "script", the path of a file, or "inline", the script itself, or "function"',
+      );
     }),
   ], "A script whose `condition(record, ctx)` must hold for a record to enter the flow.").optional(),
   metadata: opt.mapping(opt.value(), "Values that `meta()` reads on each of its records.").optional(),

@@ -1,4 +1,5 @@
 import type { Host, StepContext } from "../contracts/context.ts";
+import type { CallerContext } from "../contracts/functions.ts";
 import type { Plan } from "../contracts/plan.ts";
 import { masker } from "../data/secrets.ts";
 import { traceHeadersOf } from "../messaging/trace_context.ts";
@@ -24,7 +25,7 @@ const SMALL_BODY = 65_536, FLEETING_BYTES = 2 ** 19;
 export type Surroundings = Pick<StepContext, "signal" | "log"> & { plan: Pick<Plan, "env">; host: Pick<Host, "clock"> };
 
 /** What the exchanges of one step or one remote file share. */
-export interface ExchangeContext<Context extends Surroundings = StepContext> {
+export interface ExchangeContext<Context extends Surroundings = CallerContext> {
   context: Context;
   client?: Deno.HttpClient;
   watchdog: Watchdog;

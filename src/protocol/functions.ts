@@ -30,6 +30,8 @@ export interface Call extends Request {
   records: Json[];
   /** For each record, a key that is the same whenever that record is sent again. */
   keys: string[];
+  /** How many events led to those of its records, at most. It is left out if they belong to none. */
+  hops?: number;
   /** For each record, its W3C trace context. It is left out if no record has one. */
   traces?: (TraceContext | null)[];
 }

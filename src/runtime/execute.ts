@@ -2,6 +2,7 @@ import type { CheckpointStore } from "../checkpoint/checkpoint_store.ts";
 import { CheckpointCoordinator } from "../checkpoint/coordinator.ts";
 import type { CheckpointSchedule } from "../checkpoint/schedule.ts";
 import type { Host, LogEntry } from "../contracts/context.ts";
+import type { Functions } from "../contracts/functions.ts";
 import type { Outcome, Progress, StepCounts } from "../contracts/outcome.ts";
 import type { Plan } from "../contracts/plan.ts";
 import type { Registry } from "../contracts/registry.ts";
@@ -24,6 +25,8 @@ export interface RunSettings {
   dataFolder?: string;
   databases?: Host["databases"];
   outputStorage?: Host["outputStorage"];
+  /** The functions of a running server's workers, if there is one. */
+  workers?(): Promise<Functions | undefined>;
   /** Interrupts the run. */
   signal?: AbortSignal;
   log(entry: LogEntry): void;
@@ -104,7 +107,7 @@ export async function execute(plan: Plan, execution: Execution): Promise<Outcome
 
 function hostOf(
   plan: Plan,
-  { clock, log, dataFolder, databases, outputStorage, threads, host }: Execution,
+  { clock, log, dataFolder, databases, outputStorage, threads, workers, host }: Execution,
   collected: Map<string, Value[]>,
 ): Host {
   const collect = (step: string, records: Value[]) => {
@@ -120,6 +123,9 @@ function hostOf(
     databases,
     outputStorage,
     threads: threads.count,
+    functions: {
+      open: async (name, context) => (await import("./functions.ts")).openForRun(name, context, plan.folder, workers),
+    },
     ...host,
   };
 }

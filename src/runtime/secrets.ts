@@ -41,7 +41,7 @@ export async function secretsAround(plan: Plan, registry: Registry): Promise<Sec
   return secrets;
 }
 
-function credentialsIn(option: unknown, isSecret = false): string[] {
+export function credentialsIn(option: unknown, isSecret = false): string[] {
   if (typeof option === "string") return isSecret ? [option, option.trim()] : [];
   return (option instanceof Map ? [...option] : Object.entries(option ?? {})).flatMap(([name, part]) =>
     name === "source" ? [] : credentialsIn(part, isSecret || isCredential(name))

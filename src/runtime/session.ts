@@ -9,7 +9,7 @@ import { type DataOptions, FlowData } from "./data.ts";
 import { Helpers } from "../engine/threads/helpers.ts";
 import { spawnThread } from "./thread.ts";
 
-export interface SessionOptions extends DataOptions {
+export interface SessionOptions extends DataOptions, Pick<RunSettings, "workers"> {
   registry: Registry;
   /** How many threads a large input may use, the main one included. */
   threads?: number;
@@ -33,7 +33,7 @@ export interface Session {
 const THREADS_PAY_FROM = 32 * 2 ** 20;
 
 export function sessionOf(plan: Plan, options: SessionOptions): Session {
-  const { registry, signal, onProgress, clock = systemClock, log = logToStderr } = options;
+  const { registry, signal, onProgress, workers, clock = systemClock, log = logToStderr } = options;
   const count = options.threads ?? navigator.hardwareConcurrency;
   const data = new FlowData(plan, options);
   return {
@@ -43,6 +43,7 @@ export function sessionOf(plan: Plan, options: SessionOptions): Session {
       registry,
       signal,
       onProgress,
+      workers,
       clock,
       log,
       dataFolder: data.folder,

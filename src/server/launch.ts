@@ -6,7 +6,7 @@ import { displayPath } from "../util/paths.ts";
 import type { Registry } from "../contracts/registry.ts";
 import { WORKER_PATH } from "../protocol/mod.ts";
 import { dataFolderOf } from "../runtime/data.ts";
-import { folderOf, readSettings } from "../runtime/settings.ts";
+import { declaredFunctionsOf, folderOf, readSettings } from "../runtime/settings.ts";
 import { openStore } from "../store/mod.ts";
 import { listen, parseAddress, parsePublicUrl } from "./admin/listener.ts";
 import { adminApp } from "./admin/mod.ts";
@@ -26,7 +26,7 @@ export interface LaunchOptions {
   workerToken?: string;
   /** Where people reach the admin listener, in place of `base_url` in `sohara.yaml`. */
   publicUrl?: string;
-  /** A name or a `nats://` URL, in place of the one in `sohara.yaml`. */
+  /** A name or a store's URL, in place of the one in `sohara.yaml`. */
   adapter?: string;
   /** The data folder. */
   data?: string;
@@ -59,6 +59,7 @@ export async function launch(paths: readonly string[], options: LaunchOptions): 
   const publicUrl = options.publicUrl === undefined ? undefined : parsePublicUrl(options.publicUrl);
   const watch = new FlowWatch(paths, { registry, vars }, log), sources = await watch.loadAll();
   const { adapter, workers, baseUrl } = readSettings(folderOf(paths[0]), registry, options.adapter);
+  const functions = await declaredFunctionsOf(folderOf(paths[0]));
   const folder = dataFolderOf(sources[0]?.plan ?? { folder: folderOf(paths[0]) }, options.data);
   const workerToken = options.workerToken || Deno.env.get("SOHARA_WORKER_TOKEN");
   if (sources.length === 0) {
@@ -75,7 +76,16 @@ export async function launch(paths: readonly string[], options: LaunchOptions): 
 
   await using opened = new AsyncDisposableStack();
   const store = opened.adopt(await openStore({ ...adapter, folder }), (store) => store.close());
-  const server = await Server.create({ registry, store, folder, workers, listen: { host, port }, clock, log });
+  const server = await Server.create({
+    registry,
+    store,
+    folder,
+    workers,
+    functions,
+    listen: { host, port },
+    clock,
+    log,
+  });
   for (const source of sources) await server.deploy(source);
   let admin: Access | undefined, worker: Access | undefined;
   if (address) {

@@ -2,17 +2,20 @@ import { type Clock, repeat, rest, sleep, systemClock } from "../util/clock.ts";
 import type { LogEntry } from "../contracts/context.ts";
 import { messageOf, UsageError } from "../util/errors.ts";
 import { displayPath } from "../util/paths.ts";
+import type { DeclaredFunctions } from "../contracts/functions.ts";
 import type { Registry } from "../contracts/registry.ts";
 import { applyWrites, expiredWrites } from "../messaging/shared_state.ts";
 import { type Store, StoreError } from "../contracts/store.ts";
 import type { WorkerContext } from "../contracts/trigger.ts";
 import { transact } from "../store/transaction.ts";
 import { checkEdit } from "../stored/edits.ts";
-import type { Status, Trigger } from "../api/mod.ts";
+import type { FunctionStatus, Status, Trigger } from "../api/mod.ts";
 import type { FlowSource } from "./control/amendments.ts";
 import { DeletedFlows } from "./deleted_flows.ts";
 import { ControlPlane } from "./control/control_plane.ts";
 import { Deployment, deploymentOf } from "./control/deployment.ts";
+import { functionHandlers } from "./functions/handlers.ts";
+import { FunctionRegistry } from "./functions/registry.ts";
 import { CONTROL_CHANGES } from "./keys.ts";
 import { NodeRegistry } from "./observe/nodes.ts";
 import { Telemetry } from "./observe/telemetry.ts";
@@ -36,6 +39,7 @@ export interface ServerOptions {
   listen?: WorkerContext["listen"];
   /** Which workers are on, until an operator says otherwise. By default, all. */
   workers?: ReadonlyMap<string, boolean>;
+  functions?: DeclaredFunctions;
   clock?: Clock;
   /** An entry about the server itself has the flow `""`. */
   log(entry: LogEntry): void;
@@ -78,9 +82,25 @@ export class Server {
     const backpressure = new TopicBackpressure(store, () => server.flows);
     const hub = new WorkerHub(workers, telemetry);
     const types = new TriggerTypes(builtIn, registry), topics = new TopicIntake(store, clock, backpressure);
-    const services = { store, folder, registry, clock, log, telemetry, triggers, hub, backpressure, topics, types };
+    const functions = new FunctionRegistry(telemetry, options.functions);
+    const services = {
+      store,
+      folder,
+      registry,
+      clock,
+      log,
+      telemetry,
+      triggers,
+      hub,
+      functions,
+      backpressure,
+      topics,
+      types,
+    };
     const server: Server = new Server(services, options.workers);
     hub.handle({ ...types.handlers(), ...server.#registered.handlers(), ...sharedDataHandlers(services) });
+    hub.handle(functionHandlers(functions));
+    hub.onRecovered = () => functions.dispatcher.dispatch();
     await server.controlPlane.read();
     return server;
   }
@@ -180,6 +200,10 @@ export class Server {
 
   triggers(): Trigger[] {
     return [...this.services.triggers.list(), ...this.flows.flatMap((flow) => flow.triggerSet.listRejected())];
+  }
+
+  functions(): FunctionStatus[] {
+    return this.services.functions.list(this.flows.map(({ plan }) => plan));
   }
 
   async status(): Promise<Status> {

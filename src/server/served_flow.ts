@@ -218,7 +218,7 @@ export class ServedFlow {
 
   async status(): Promise<FlowStatus> {
     const { name, file } = this.plan, idle = this.controls.isPaused ? "paused" : "stopped";
-    const { state, detail } = this.#supervisor?.condition ?? { state: idle },
+    const { state, detail } = this.#withPending(this.#supervisor?.condition ?? { state: idle }),
       { mask } = this.services.telemetry.secrets;
     const steps = Object.fromEntries(this.plan.steps.map(({ id }) => [id, this.observer.totals.of(id)]));
     const backlog = await this.#backlog() + await this.storedRecords.longestBacklog();
@@ -239,6 +239,19 @@ export class ServedFlow {
 
   #isOn({ step }: BrokerFeed): boolean {
     return this.triggerSet.isOn(step);
+  }
+
+  /** A flow that would otherwise run is pending while it needs something that no worker offers. */
+  #withPending(condition: Pick<FlowStatus, "state" | "detail">): Pick<FlowStatus, "state" | "detail"> {
+    const { functions, triggers, registry } = this.services;
+    const types = triggers.list().flatMap(({ flow, state, type }) =>
+      flow === this.name && state === "pending" && registry.isOutsideTrigger(type) ? `the trigger type "${type}"` : []
+    );
+    const awaited = [...functions.awaitedBy(this.plan), ...new Set(types)];
+    // A step that has met the absence is in an outage, which says no more than this does.
+    const isOtherwiseWell = condition.state === "running" || awaited.some((each) => condition.detail?.endsWith(each));
+    if (awaited.length === 0 || !isOtherwiseWell) return condition;
+    return { state: "pending", detail: `it waits for a worker that offers ${awaited.join(" and ")}` };
   }
 
   #among(steps: readonly PlanStep[], kind: string, id: string): PlanStep {

@@ -2,6 +2,7 @@ import type { Clock } from "../util/clock.ts";
 import type { LogEntry } from "../contracts/context.ts";
 import type { Registry } from "../contracts/registry.ts";
 import type { Store } from "../contracts/store.ts";
+import type { FunctionRegistry } from "./functions/registry.ts";
 import type { Telemetry } from "./observe/telemetry.ts";
 import type { TopicBackpressure } from "./topic_backpressure.ts";
 import type { TopicIntake } from "./topic_intake.ts";
@@ -21,6 +22,7 @@ export interface Services {
   telemetry: Telemetry;
   triggers: TriggerRegistry;
   hub: WorkerHub;
+  functions: FunctionRegistry;
   backpressure: TopicBackpressure;
   topics: TopicIntake;
   types: TriggerTypes;

@@ -31,6 +31,8 @@ export interface RecordErrorOptions extends ErrorOptions {
   isFinal?: boolean;
   /** The least time in milliseconds that the other side asked us to wait. */
   retryAfter?: number;
+  /** Aborts once the outage is known to be over, which ends the wait for the next try. */
+  recovered?: AbortSignal;
 }
 
 /**
@@ -46,6 +48,7 @@ export class RecordError implements SoharaError {
   readonly affectsAll: boolean;
   readonly isFinal: boolean;
   readonly retryAfter: number;
+  declare readonly recovered?: AbortSignal;
   /** How often the work was tried, as counted by the engine. */
   attempts = 1;
   /** If several things are wrong with the record: each by itself. The message has them all. */
@@ -58,6 +61,7 @@ export class RecordError implements SoharaError {
     this.affectsAll = options?.affectsAll ?? false;
     this.isFinal = options?.isFinal ?? false;
     this.retryAfter = options?.retryAfter ?? 0;
+    if (options?.recovered) this.recovered = options.recovered;
   }
 }
 Object.setPrototypeOf(RecordError.prototype, SoharaError.prototype).name = "RecordError";

@@ -34,7 +34,8 @@ async function runFlow(input: Input<typeof RUN>, name: string): Promise<number> 
   const { plan, warnings } = await load(input, name, registry);
   if (!input.quiet) reportWarnings(warnings);
   return await runAndReport(plan, input, async (options) => {
-    const outcome = await runPlan(plan, { ...options, registry, threads, resume, data });
+    const workers = async () => (await import("../served_functions.ts")).servedFunctions(plan, data);
+    const outcome = await runPlan(plan, { ...options, registry, threads, resume, data, workers });
     const hasStored = outcome.parked + outcome.deadLetters > 0;
     if (hasStored) await (await import("./overrides.ts")).saveCommandLine(plan, outcome.runId, input);
     return outcome;

@@ -2,6 +2,7 @@ import type { CallsOut } from "../../contracts/capabilities.ts";
 import type { Batch } from "../../data/batch.ts";
 import { sleep } from "../../util/clock.ts";
 import type { StepContext } from "../../contracts/context.ts";
+import type { CallerContext } from "../../contracts/functions.ts";
 import { formatDuration } from "../../util/duration.ts";
 import { RecordError } from "../../util/errors.ts";
 import { causeOf, isTelemetry } from "../../messaging/event.ts";
@@ -33,7 +34,7 @@ export const allowStatusOption = opt.list(
 ).optional();
 
 /** What the three `http` steps have in common. */
-export class HttpClient implements CallsOut {
+export class HttpClient<Context extends CallerContext = StepContext> implements CallsOut {
   readonly calls: CallsOut["calls"];
   readonly request: RequestTemplate;
   readonly #link: ExchangeContext;
@@ -43,7 +44,7 @@ export class HttpClient implements CallsOut {
 
   constructor(
     options: RequestOptions & { allow_status?: number[]; concurrency?: number; paginate?: Paging },
-    readonly context: StepContext,
+    readonly context: Context,
     /** How often to try a call that is answered with `Retry-After`, if the step has no `retry` of its own. */
     readonly tries: number,
   ) {
@@ -82,7 +83,7 @@ export class HttpClient implements CallsOut {
    * Builds the call for each row, with the trace of the row's event. If the records come `from` a step, a call that may
    * change something gets an idempotency key.
    */
-  protected callsFor(batch: Batch, report: Report, from?: string): (row: number) => Call {
+  protected callsFor(this: HttpClient, batch: Batch, report: Report, from?: string): (row: number) => Call {
     const { host, step } = this.context, callOf = this.request.bind(batch, report);
     const idOf = from === undefined ? undefined : deliveryIds(batch, from, this.context);
     return (row) => {

@@ -10,7 +10,8 @@ import { describe } from "../../http/secrets.ts";
 import { HttpClient } from "./client.ts";
 import { download, type Portion } from "./download.ts";
 import { DONE, pageAt, type PagePosition, positionOf } from "./page_position.ts";
-import { type Page, type PageOptions, PageReader, PagingGuard, recordsOf } from "./pages.ts";
+import { type Page, type PageOptions, PageReader, PagingGuard } from "./pages.ts";
+import { recordsOf } from "./replies.ts";
 import type { RequestOptions } from "./request.ts";
 
 export type PagedOptions = RequestOptions & PageOptions;

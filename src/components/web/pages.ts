@@ -11,6 +11,7 @@ import type { Call } from "../../http/call.ts";
 import type { Exchange } from "../../http/exchange.ts";
 import { describe } from "../../http/secrets.ts";
 import { counted, nextLink, type Paging, pagingOption, withParam } from "./paging.ts";
+import { recordsOf } from "./replies.ts";
 import { readWhole, replyOptions } from "./reply.ts";
 
 export const pageOptions = {
@@ -27,10 +28,6 @@ export interface Page {
   /** The bytes that the reply took. */
   size: number;
   next?: Call;
-}
-
-export function recordsOf(value: Value): Value[] {
-  return Array.isArray(value) ? value : value === null ? [] : [value];
 }
 
 const THROWING: Report = {

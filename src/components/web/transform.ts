@@ -1,8 +1,7 @@
-import { Batch } from "../../data/batch.ts";
+import type { Batch } from "../../data/batch.ts";
 import { ValueColumn } from "../../data/column.ts";
 import type { StepContext } from "../../contracts/context.ts";
 import { RecordError } from "../../util/errors.ts";
-import { gather } from "../../data/gather.ts";
 import { type Checked, opt } from "../../contracts/options.ts";
 import type { Operator } from "../../contracts/step.ts";
 import { defineStep } from "../../contracts/step_type.ts";
@@ -18,7 +17,8 @@ import { callEach, concurrencyOption } from "./calls.ts";
 import { allowStatusOption, HttpClient, RUN_TRIES } from "./client.ts";
 import { checkIncrementalTransform, HttpReader, incrementalOption } from "./incremental.ts";
 import { type Numbered, ReorderBuffer } from "./reorder_buffer.ts";
-import { digestOf, type Page, pageOptions, PageReader, PagingGuard, recordsOf } from "./pages.ts";
+import { digestOf, type Page, pageOptions, PageReader, PagingGuard } from "./pages.ts";
+import { extended, recordsOf, replaced, type Reply } from "./replies.ts";
 import { checkRequest, requestOptions } from "./request.ts";
 
 const DEFAULT_CACHE_LIFETIME = 300_000;
@@ -65,10 +65,7 @@ function httpTransform(options: Checked<typeof transformOptions>, context: StepC
   return new IncrementalTransform(incremental, new HttpReader(options, context, tries), context, isServed);
 }
 
-interface Result extends Numbered {
-  value: Value;
-  /** How many items of the same record were in earlier results. */
-  skipped?: number;
+interface Result extends Numbered, Reply {
   error?: RecordError;
 }
 
@@ -139,27 +136,4 @@ class HttpTransform extends HttpClient implements Operator {
     const { as } = this.options;
     await out.emit(as === undefined ? replaced(batch, passed, out) : extended(batch, passed, as));
   }
-}
-
-function extended(batch: Batch, results: Result[], field: string): Batch {
-  const records = gather([batch], Int32Array.from(results, ({ index }) => batch.rows[index]));
-  return records.with(records.match(field), new ValueColumn(results.map(({ value }) => value)));
-}
-
-/** An item's id is that of its record and its place in the list. A reply that is no list keeps the record's id. */
-function replaced(batch: Batch, results: Result[], out: Output): Batch {
-  const records: Value[] = [], parents: number[] = [], places: (number | undefined)[] = [];
-  for (const { index, value, skipped = 0 } of results) {
-    const items = recordsOf(value);
-    if (items.length + skipped === 0) out.filtered(1);
-    items.forEach((item, place) => {
-      records.push(item);
-      parents.push(batch.rows[index]);
-      places.push(Array.isArray(value) ? skipped + place : undefined);
-    });
-  }
-  return Batch.of(records, (row) => {
-    const parent = batch.lineage(parents[row]), place = places[row];
-    return place === undefined ? parent : { ...parent, path: [...parent.path ?? [], place] };
-  });
 }

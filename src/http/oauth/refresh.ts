@@ -2,7 +2,7 @@
 // current one is in the store, it is used only under a lease, and its successor is stored before anything else happens.
 // The access token is stored with it, so that processes share that too and don't revoke each other's.
 
-import type { StepContext } from "../../contracts/context.ts";
+import type { CallerContext } from "../../contracts/functions.ts";
 import type { Key, Lease, Store } from "../../contracts/store.ts";
 import { fromBytes, toBytes } from "../../data/codec.ts";
 import { rest, sleep } from "../../util/clock.ts";
@@ -74,7 +74,7 @@ export class RefreshGrant {
   }
 
   /** This is the only copy of the new refresh token, so it is stored even if the lease was lost, and however long it takes. */
-  async #keep(store: Store, grant: StoredGrant, { host, log }: StepContext): Promise<void> {
+  async #keep(store: Store, grant: StoredGrant, { host, log }: CallerContext): Promise<void> {
     const writes = [{ key: this.#key, value: await this.#encrypt(grant) }];
     for (let tries = 0;; tries++) {
       try {

@@ -8,6 +8,7 @@ import { pageResponse } from "../../dashboard/mod.ts";
 import { WORKER_PATH } from "../../protocol/mod.ts";
 import type { Server } from "../mod.ts";
 import { NotFound } from "../not_found.ts";
+import { functionRoutes } from "./functions.ts";
 import { hasToken, ownSiteOnly, privateReplies, requireToken } from "./guards.ts";
 import { linkRoutes } from "./links.ts";
 import { observingRoutes } from "./observing.ts";
@@ -52,6 +53,7 @@ export function adminApp(server: Server, token?: string, workerToken?: string): 
   app.route("/admin/triggers", triggerRoutes(server));
   app.route("/admin/state", stateRoutes(services));
   app.route("/admin/queues", queueRoutes(server));
+  app.route("/admin/functions", functionRoutes(server));
   app.route("/admin/vars", varRoutes(server));
 
   app.notFound((c) => c.json({ error: `there is no route ${c.req.method} ${c.req.path}` }, 404));

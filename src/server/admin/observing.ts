@@ -19,7 +19,7 @@ export function observingRoutes(server: Server): Hono {
 
   app.get("/admin/metrics", async (c) => c.json(await metricsOf(server)));
   app.get("/metrics", async (c) => {
-    const text = exposition(await metricsOf(server), server.services.triggers.list());
+    const text = exposition(await metricsOf(server), server.services.triggers.list(), server.functions());
     return c.body(text, 200, { "Content-Type": "text/plain; version=0.0.4; charset=utf-8" });
   });
   app.get("/admin/flows", (c) => c.json({ items: server.flows.map(graphOf) }));

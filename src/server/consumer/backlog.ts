@@ -75,7 +75,7 @@ export class StepBacklog implements Backlog {
     let rest = batch;
     const isStoredFirst = recordsAtOnce && this.#hasMadeRecords(batch);
     while (!isStoredFirst && rest.size > 0 && mayCall()) {
-      const part = rest.slice(0, this.#jobSize(rest, recordsAtOnce ? this.#batchSize.size : Infinity));
+      const part = rest.slice(0, this.#jobSize(rest, recordsAtOnce ? this.#nextSize() : Infinity));
       rest = rest.slice(part.size);
       await this.#run(part, from, new Map(), out, deadline);
     }
@@ -100,7 +100,7 @@ export class StepBacklog implements Backlog {
     const { breaker, reader, node } = this, { outage } = breaker, now = node.context.host.clock.now();
     this.#isLastPage = false;
     if (this.#detached) return this.#detached.job.isReady ? returning([...this.#detached.stored.values()]) : [];
-    const size = !outage ? this.#batchSize.size : now < this.#expiry ? 1 : EXPIRED_AT_ONCE,
+    const size = !outage ? this.#nextSize() : now < this.#expiry ? 1 : EXPIRED_AT_ONCE,
       page = await reader.first(size);
     this.#expiry = Infinity;
     if (page.length === 0) {
@@ -166,6 +166,15 @@ export class StepBacklog implements Backlog {
     if (!probe) this.breaker.passOverOther(now);
     return returning(probe ? [probe] : []);
   }
+
+  #nextSize(): number {
+    return this.#batchSize.atLeast(this.node.can.calls?.concurrency ?? 1);
+  }
+
+  readonly #tryNow = (): void => {
+    if (this.breaker.outage) this.breaker.outage.nextTry = -Infinity;
+    this.#onChange?.();
+  };
 
   get #dueAt(): number {
     if (this.#detached) return this.#detached.job.isReady ? -Infinity : Infinity;
@@ -253,6 +262,9 @@ export class StepBacklog implements Backlog {
       down.forEach(maskError);
       const since = stored.get(down[0].row)?.backlog?.outage?.since ?? clock.now();
       breaker.open(down[0].error, since, clock.now());
+      const { recovered } = down[0].error;
+      if (recovered?.aborted) this.#tryNow();
+      else recovered?.addEventListener("abort", this.#tryNow);
       this.#expiry = breaker.outage!.since + (node.step.maxOutage ?? Infinity);
       if (!wasDown) node.context.log("warn", `${down[0].error.message}; the step's records wait until that is over`);
     } else if (waiting.length < batch.size) {

@@ -13,8 +13,15 @@ export class AdaptiveBatchSize {
   #fixedCost = 0;
 
   /** Fewer than `least` would leave some of a step's `concurrency` unused. */
-  constructor(readonly least: number) {
+  constructor(public least: number) {
     this.size = least;
+  }
+
+  /** Gives the size, for a step whose `concurrency` may have changed. */
+  atLeast(least: number): number {
+    this.size = this.size === this.least ? least : Math.max(this.size, least);
+    this.least = least;
+    return this.size;
   }
 
   note(events: number, milliseconds: number): void {

@@ -49,6 +49,7 @@ export interface ConsumerOptions {
   /** The data folder. */
   folder?: string;
   baseUrl?: string;
+  functions: Host["functions"];
   clock: Clock;
   log(entry: LogEntry): void;
 }
@@ -175,6 +176,7 @@ export class Consumer {
       log,
       dataFolder: folder,
       baseUrl: this.options.baseUrl,
+      functions: this.options.functions,
       get cause() {
         return replies.cause;
       },

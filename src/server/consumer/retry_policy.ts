@@ -1,4 +1,4 @@
-import { sleep } from "../../util/clock.ts";
+import { rest } from "../../util/clock.ts";
 import { RecordError } from "../../util/errors.ts";
 import { eventOf, type Provenance } from "../../data/lineage.ts";
 import type { PlanStep, Retry } from "../../contracts/plan.ts";
@@ -30,12 +30,13 @@ export class ServedRetryPolicy implements RetryPolicy {
 
   async attempt<T>(node: Node, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
     const { host, signal, log } = node.context;
-    // A source has no record to park.
-    const once = node.step.kind === "source" ? retrying : withinTimeout;
+    // A source has no record to park, and nor has a trigger that calls its condition.
+    const retry = node.step.retry ?? (node.step.trigger && DEFAULT_RETRY);
+    const once = () => node.step.kind === "source" ? retrying(node, work, retry) : withinTimeout(node, work);
     for (let tries = 0;; tries++) {
       let error: RecordError | undefined;
       try {
-        return await once(node, work);
+        return await once();
       } catch (cause) {
         signal.throwIfAborted();
         if (!(cause instanceof RecordError && cause.outage)) throw cause;
@@ -46,7 +47,8 @@ export class ServedRetryPolicy implements RetryPolicy {
       if (!this.outages.has(node.id)) log("warn", `${error.message}; the flow holds until that is over`);
       this.outages.set(node.id, error.message);
       this.onHold?.();
-      await sleep(host.clock, outageWait(error, tries), signal);
+      await rest(host.clock, outageWait(error, tries), AbortSignal.any([signal, error.recovered ?? signal]));
+      signal.throwIfAborted();
     }
   }
 

@@ -1,3 +1,4 @@
+import { functionCondition } from "../../components/functions/condition.ts";
 import { compileCondition, type Condition } from "../../components/scripts/condition.ts";
 import type { Batch } from "../../data/batch.ts";
 import type { StoredEvent } from "../../messaging/event.ts";
@@ -7,6 +8,7 @@ import { batchOf, type Stored } from "../../contracts/envelope.ts";
 import type { Piece } from "../../contracts/source.ts";
 import type { Report } from "../../contracts/output.ts";
 import type { Admission } from "../../contracts/trigger.ts";
+import { attempt } from "../../engine/attempt.ts";
 import { Barrier } from "../../engine/chunks.ts";
 import type { Failure, Node } from "../../engine/node.ts";
 import type { Pipeline } from "../../engine/pipeline.ts";
@@ -57,7 +59,10 @@ export class TriggerInput {
 
   async open(): Promise<void> {
     const { step: { trigger }, context } = this.node;
-    if (trigger!.condition) this.#condition = await compileCondition(trigger!.condition, context);
+    const { condition } = trigger!;
+    if (condition?.function) {
+      this.#condition = await functionCondition(condition.function, context, (work) => attempt(this.node, work));
+    } else if (condition) this.#condition = await compileCondition(condition, context);
   }
 
   async close(): Promise<void> {

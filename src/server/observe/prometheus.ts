@@ -1,8 +1,16 @@
-import type { FlowStatus, Metrics, StepMetrics, Trigger } from "../../api/mod.ts";
+import type { FlowStatus, FunctionStatus, Metrics, StepMetrics, Trigger } from "../../api/mod.ts";
 
 type Sample = [labels: Record<string, string>, value: number];
 
-const FLOW_STATES: FlowStatus["state"][] = ["starting", "running", "degraded", "standby", "paused", "stopped"];
+const FLOW_STATES: FlowStatus["state"][] = [
+  "starting",
+  "running",
+  "pending",
+  "degraded",
+  "standby",
+  "paused",
+  "stopped",
+];
 
 const OF_STEPS: [name: string, help: string, value: (step: StepMetrics) => number][] = [
   ["processed_total", "Records that came into the step.", (step) => step.processed],
@@ -17,8 +25,23 @@ const OF_STEPS: [name: string, help: string, value: (step: StepMetrics) => numbe
   ["dead_records", "Dead letters of the step that are stored now.", (step) => step.dead],
 ];
 
+const OF_FUNCTIONS: [name: string, help: string, value: (fn: FunctionStatus) => number][] = [
+  ["calls_total", "Calls of the function, each with any number of records.", (fn) => fn.calls],
+  ["records_total", "Records that the function answered or failed.", (fn) => fn.records],
+  ["errors_total", "Records that failed, at each try.", (fn) => fn.errors],
+  ["seconds_total", "Time that its calls took.", (fn) => fn.seconds],
+  ["running_calls", "Calls that are unanswered now.", (fn) => fn.running],
+  ["queued_records", "Records that wait for a worker to have room now.", (fn) => fn.queued],
+  ["workers", "Connections that offer the function now.", (fn) => fn.workers.length],
+  ["ready", "1 if the function can be called, and 0 if flows wait for it.", (fn) => Number(fn.state === "ready")],
+];
+
 /** Prometheus's text format. */
-export function exposition({ flows, started }: Metrics, triggers: readonly Trigger[]): string {
+export function exposition(
+  { flows, started }: Metrics,
+  triggers: readonly Trigger[],
+  functions: readonly FunctionStatus[],
+): string {
   const steps = flows.flatMap(({ name: flow, steps }) =>
     Object.entries(steps).map(([step, metrics]) => ({ labels: { flow, step }, metrics }))
   );
@@ -48,6 +71,9 @@ export function exposition({ flows, started }: Metrics, triggers: readonly Trigg
           Object.entries(partitions).map(([partition, count]): Sample => [{ flow, trigger, partition }, count])
         )
       ),
+    ),
+    ...OF_FUNCTIONS.map(([name, help, value]) =>
+      family(`sohara_function_${name}`, help, functions.map((fn) => [{ function: fn.name }, value(fn)]))
     ),
     family("process_start_time_seconds", "When the server started.", [[{}, Date.parse(started) / 1000]]),
     family("process_resident_memory_bytes", "Resident memory.", [[{}, Deno.memoryUsage().rss]]),

@@ -1,8 +1,9 @@
+import { checkedName } from "../../contracts/function_name.ts";
 import { parseJson } from "../../data/json_read.ts";
 import { show } from "../../data/json_write.ts";
 import type { Fields, Value } from "../../data/value.ts";
-import { CLOSE_CODES, MAX_MESSAGE_BYTES, NAME_PATTERN } from "../../protocol/mod.ts";
-import { messageOf, SoharaError } from "../../util/errors.ts";
+import { CLOSE_CODES, MAX_MESSAGE_BYTES } from "../../protocol/mod.ts";
+import { messageOf } from "../../util/errors.ts";
 
 /** A worker broke the protocol, which closes its connection. */
 export class ProtocolError extends Error {
@@ -26,8 +27,7 @@ class FieldReader<Absent> {
   /** Text that is no name is the user's slip and not the client's, so it only fails the request. */
   name(field: string): string | Absent {
     const name = this.text(field);
-    if (typeof name !== "string" || NAME_PATTERN.test(name)) return name;
-    throw new SoharaError(`${show(name)} is no name; use up to 128 letters, digits and _.:- and start with a letter`);
+    return typeof name === "string" ? checkedName(name) : name;
   }
 
   integer(field: string): number | Absent {

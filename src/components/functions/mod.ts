@@ -1,0 +1,5 @@
+import type { LazyStepType } from "../../contracts/registry.ts";
+
+export const steps: LazyStepType[] = [
+  ["transform", "call", () => import("./call.ts")],
+];

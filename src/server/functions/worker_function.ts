@@ -1,0 +1,160 @@
+import { failureOf, resultOf } from "../../components/functions/results.ts";
+import type { Invocation } from "../../contracts/functions.ts";
+import type { Value } from "../../data/value.ts";
+import type { Clock } from "../../util/clock.ts";
+import { formatDuration } from "../../util/duration.ts";
+import { messageOf, RecordError } from "../../util/errors.ts";
+import type { WorkerConnection } from "../workers/connection.ts";
+import type { ReceivedMessage } from "../workers/message.ts";
+import type { WorkerSchema } from "../workers/schemas.ts";
+import { callMessage } from "./call_message.ts";
+import { CallSize } from "./call_size.ts";
+import type { Demand } from "./demand.ts";
+import type { FunctionMeter } from "./meter.ts";
+import { MOST_LOSSES, Suspects } from "./suspects.ts";
+
+/** What one connection has registered of a function. */
+export interface Offer {
+  connection: WorkerConnection;
+  description?: string;
+  input?: WorkerSchema;
+  output?: WorkerSchema;
+  batch: number;
+  concurrency: number;
+  /** Its unanswered calls. */
+  running: number;
+}
+
+const MOST_RECORDS_AT_ONCE = 10_000;
+
+/** A function of outside workers: who offers it, who waits for it, and how one call of it goes. */
+export class WorkerFunction {
+  readonly offers: Map<WorkerConnection, Offer> = new Map();
+  /** Those with records that wait for a call, in the order of their turns. */
+  readonly demands: Set<Demand> = new Set();
+  readonly suspects: Suspects = new Suspects();
+  readonly #size = new CallSize();
+  #offered = new AbortController();
+
+  constructor(readonly name: string, readonly meter: FunctionMeter, readonly clock: Clock) {}
+
+  get capacity(): number {
+    let records = 0;
+    for (const { batch, concurrency } of this.offers.values()) {
+      records += concurrency * Math.min(batch, this.#size.records);
+    }
+    return Math.min(Math.max(records, 1), MOST_RECORDS_AT_ONCE);
+  }
+
+  /** Adds the connection's offer, or changes the one that it has. */
+  offer(offer: Omit<Offer, "running">): void {
+    Object.assign(this.offers.getOrInsert(offer.connection, { ...offer, running: 0 }), offer);
+    this.#offered.abort();
+    this.#offered = new AbortController();
+  }
+
+  /** The outage that callers meet while nothing offers it. */
+  absence(): RecordError {
+    const options = { class: "io", outage: true, affectsAll: true, recovered: this.#offered.signal } as const;
+    return new RecordError(`no worker offers the function "${this.name}"`, options);
+  }
+
+  /** Makes one call, for up to `share` of the demand's records. Those that it does not settle wait again. */
+  async call(offer: Offer, demand: Demand, share: number): Promise<void> {
+    const { suspects } = this, { most, losses } = suspects.of(demand.next!.key);
+    const taken = demand.take(Math.min(share, most, offer.batch, this.#size.records), ({ key }) => {
+      const suspicion = suspects.of(key);
+      return suspicion.most === most && suspicion.losses === losses;
+    });
+    let sent = taken;
+    try {
+      this.#check(taken, taken.map(({ input }) => input), offer.input, "the record does not fit the input");
+      const fitting = taken.filter(({ result }) => result === undefined);
+      const { json, count } = this.#messageFor(fitting, demand.timeout), unsent = new Set(fitting.slice(count));
+      if (unsent.size > 0) sent = taken.filter((invocation) => !unsent.has(invocation));
+      demand.putBack([...unsent]);
+      if (count > 0) await this.#send(offer, json, fitting.slice(0, count), demand);
+    } finally {
+      this.meter.count(sent);
+      demand.settle(sent);
+    }
+  }
+
+  /** Fails the first record if it can't be sent at all. */
+  #messageFor(invocations: Invocation[], timeout: number): { json: string; count: number } {
+    try {
+      return callMessage(this.name, timeout, invocations);
+    } catch (error) {
+      if (!(error instanceof RecordError)) throw error;
+      invocations.shift()!.result = error;
+      return { json: "", count: 0 };
+    }
+  }
+
+  async #send({ connection, output }: Offer, json: string, sent: Invocation[], demand: Demand): Promise<void> {
+    const { timeout, control: { signal } } = demand, cancel = new AbortController(), giveUp = () => cancel.abort();
+    const stopTimer = this.clock.at(this.clock.now() + timeout, giveUp), end = this.meter.begin();
+    signal.addEventListener("abort", giveUp);
+    const answer = await connection.requestText(json, cancel.signal).catch(() => undefined), milliseconds = end();
+    stopTimer();
+    signal.removeEventListener("abort", giveUp);
+    try {
+      if (answer) this.#read(answer, sent, output);
+      if (answer?.type === "ok") this.#size.note(sent.length, milliseconds, answer.bytes, timeout);
+    } catch (error) {
+      connection.fail(error);
+      return this.#noteLoss(sent, connection);
+    }
+    if (answer) return;
+    if (!cancel.signal.aborted) return this.#noteLoss(sent, connection);
+    // A worker that reads nothing while it works would let the next call time out behind this one.
+    connection.heartbeat.stall();
+    if (!signal.aborted) this.#noteTimeout(sent, timeout);
+  }
+
+  #read(answer: ReceivedMessage, sent: Invocation[], output: WorkerSchema | undefined): void {
+    if (answer.type === "error") {
+      const message = answer.text("message"), isRetried = answer.optional.flag("retry") ?? false;
+      const isSplit = !isRetried && sent.length > 1;
+      if (isSplit) return sent.forEach(({ key }) => this.suspects.narrow(key, Math.ceil(sent.length / 2)));
+      for (const invocation of sent) invocation.result = failureOf(this.name, message, isRetried);
+    } else this.#readResults(answer.list("results"), sent, output);
+    for (const { key } of sent) this.suspects.clear(key);
+  }
+
+  #readResults(results: Value[], sent: Invocation[], output: WorkerSchema | undefined): void {
+    if (results.length !== sent.length) {
+      const problem = `it must give one result for each record, and gave ${results.length} for ${sent.length}`;
+      return sent.forEach((invocation) => invocation.result = failureOf(this.name, problem, false));
+    }
+    sent.forEach((invocation, index) => invocation.result = resultOf(this.name, results[index]));
+    if (!output) return;
+    const given = sent.filter(({ result }) => result !== null && !(result instanceof RecordError));
+    this.#check(given, given.map(({ result }) => result as Value), output, "the result does not fit the output");
+  }
+
+  /** Fails each invocation whose value does not fit the schema. */
+  #check(invocations: Invocation[], values: Value[], schema: WorkerSchema | undefined, what: string): void {
+    schema?.problemsOf(values).forEach((problem, index) => {
+      if (problem === undefined) return;
+      invocations[index].result = new RecordError(`${what} of the function "${this.name}": ${problem}`);
+    });
+  }
+
+  #noteLoss(sent: Invocation[], { signal }: WorkerConnection): void {
+    for (const invocation of sent) {
+      if (this.suspects.noteLoss(invocation.key)) continue;
+      const problem = `${MOST_LOSSES} workers in a row went away while they had this record`;
+      const message = `the function "${this.name}" failed: ${problem}. At last, ${messageOf(signal.reason)}`;
+      invocation.result = new RecordError(message, { class: "io", isFinal: true });
+    }
+  }
+
+  #noteTimeout(sent: Invocation[], timeout: number): void {
+    this.#size.records = 1;
+    for (const { key } of sent) this.suspects.narrow(key, 1);
+    if (sent.length > 1) return;
+    const problem = `the function "${this.name}" did not answer within the \`timeout\` of ${formatDuration(timeout)}`;
+    sent[0].result = new RecordError(problem, { class: "timeout" });
+  }
+}
