@@ -1,5 +1,4 @@
 import assert from "node:assert/strict";
-import { StoreUnavailableError } from "../../src/contracts/store.ts";
 import FORMAT_1 from "../fixtures/nats_format_1.json" with { type: "json" };
 import { natsTest, startNats, startNatsCluster } from "../support/nats.ts";
 import { append, assertSameBytes, contract, listAll, noise, put, readAll, text } from "./contract.ts";
