@@ -63,6 +63,8 @@ export interface DeadLetter extends StoredRecord {
   attempts: number;
   /** The text of a row that could not be parsed. */
   raw: string | null;
+  /** The exact bytes of a broker's message that is not UTF-8. */
+  raw_base64?: string;
   /** What will be done with it when the flow next applies requests. */
   queued: "retry" | "drop" | null;
 }

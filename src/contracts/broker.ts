@@ -184,6 +184,9 @@ export interface BrokerTls {
   key?: string;
 }
 
+/** In the metadata of a dead letter: the bytes of its message, where they are no UTF-8 and so `raw` can't hold them. */
+export const RAW_BASE64 = "raw_base64";
+
 /** Turns messages into records. Each message is an event, whose position is its id. */
 export interface MessageDecoder {
   /** The messages from `start` up to `end`. One that can't be read is a reject, and so is what is `missing` before the first. */

@@ -30,7 +30,7 @@ export function protectSyncedFiles(
     if (!getRows.has(step.id)) vertex.step = { ...step, options: { ...step.options, append: true } };
     // A path on the command line is for this run alone, as after a shell's `>`.
     else if (path?.is === "scalar" && !path.isArgument) {
-      const cause = vertices.some(({ step }) => step.options.incremental) ? "`incremental`" : "a `group`";
+      const cause = vertices.some(({ step }) => step.options.incremental) ? "`incremental`" : "the broker";
       const message = `each run would replace this file, and ${cause} does not give the old rows again. ` +
         'Add "append: true", or "append: false" if each run\'s file has a name of its own or is taken away before the next';
       diagnostics.error(at, message, step.id);

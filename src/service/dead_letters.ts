@@ -1,4 +1,6 @@
 import type { DeadLetter, RequestSummary } from "../api/mod.ts";
+import { RAW_BASE64 } from "../contracts/broker.ts";
+import type { Stored } from "../contracts/envelope.ts";
 import { maskCredentials } from "../data/masking.ts";
 import type { Page } from "../util/page.ts";
 import type { ServiceContext } from "./context.ts";
@@ -17,9 +19,16 @@ export function listDeadLetters(context: ServiceContext, query: Query): Promise<
       class: stored.error!.class,
       attempts: stored.attempts,
       raw: stored.raw === undefined ? null : context.mask(stored.raw),
+      ...exactBytesOf(stored, context),
       queued: first?.request.action as DeadLetterItem["queued"] ?? null,
     }),
   });
+}
+
+/** Each byte is taken for a character, so that secrets are masked here too. */
+function exactBytesOf({ raw, provenance }: Stored, { mask }: ServiceContext): Pick<DeadLetter, "raw_base64"> {
+  const bytes = raw === undefined ? undefined : provenance.metadata?.get(RAW_BASE64);
+  return typeof bytes === "string" ? { raw_base64: btoa(mask(atob(bytes))) } : {};
 }
 
 export async function resolveDeadLetters(

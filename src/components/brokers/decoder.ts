@@ -1,6 +1,6 @@
 import { heap } from "../../bytes/arena.ts";
 import { decodeLeniently } from "../../bytes/bytes.ts";
-import type { MessageBatch, MessageDecoder } from "../../contracts/broker.ts";
+import { type MessageBatch, type MessageDecoder, RAW_BASE64 } from "../../contracts/broker.ts";
 import type { StepContext } from "../../contracts/context.ts";
 import type { Envelope } from "../../contracts/envelope.ts";
 import type { Piece, Reject } from "../../contracts/source.ts";
@@ -14,8 +14,8 @@ import { MessageBodyReader } from "./bodies.ts";
 import type { MessageReadOptions } from "./options.ts";
 import { MessageProvenance, positionOf } from "./provenance.ts";
 
-/** In the metadata of a dead letter: the exact bytes where its `raw` can't hold them, and what the broker has lost. */
-const BYTES = "base64", MISSING = "missing";
+/** In the metadata of a dead letter: what the broker has lost. */
+const MISSING = "missing_messages";
 const MOST_NOTES = 10;
 
 /** The provenance of a message's record, which has a path if the message has several. */
@@ -43,11 +43,13 @@ export class BrokerDecoder implements MessageDecoder {
   }
 
   async decodeAgain({ raw = "", provenance }: Pick<Envelope, "raw" | "provenance">): Promise<Piece> {
-    const metadata: Fields = new Map(provenance.metadata), bytes = metadata.get(BYTES), missing = metadata.get(MISSING);
+    const metadata: Fields = new Map(provenance.metadata),
+      bytes = metadata.get(RAW_BASE64),
+      missing = metadata.get(MISSING);
     if (typeof missing === "string") {
       return { batch: Batch.of([], () => provenance), rejects: [gapOf(missing, provenance)] };
     }
-    metadata.delete(BYTES);
+    metadata.delete(RAW_BASE64);
     const body = typeof bytes === "string" ? Uint8Array.fromBase64(bytes) : new TextEncoder().encode(raw);
     return await this.#read([body], (_, path) => ({ ...provenance, file: undefined, metadata, path }), () => "");
   }
@@ -94,7 +96,7 @@ function byRow(provenanceOf: ProvenanceOf, messageOf: ArrayLike<number> | undefi
 /** What a dead letter keeps of a message. Its `file` says where the message lies, for errors. */
 function unread(body: Uint8Array, provenance: Provenance): Pick<Reject, "raw" | "provenance"> {
   const metadata: Fields = new Map(provenance.metadata);
-  if (!isUtf8(body, 0, body.length)) metadata.set(BYTES, body.toBase64());
+  if (!isUtf8(body, 0, body.length)) metadata.set(RAW_BASE64, body.toBase64());
   const place = ["topic", "partition", "offset"].filter((name) => metadata.has(name));
   const file = place.map((name) => `${name === "topic" ? "" : `${name} `}${metadata.get(name)}`).join(", ");
   return { raw: decodeLeniently(body, 0, body.length), provenance: { ...provenance, metadata, file } };

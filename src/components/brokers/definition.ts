@@ -8,6 +8,7 @@ import type { TriggerType } from "../../contracts/trigger.ts";
 import {
   CONNECTION_OPTIONS,
   type ConnectionOptions,
+  GROUP_OPTIONS,
   KEYED_READING_OPTIONS,
   KEYED_WRITING_OPTIONS,
   type MessageReadOptions,
@@ -44,6 +45,8 @@ export interface BrokerDefinition<C extends OptionFields, R extends OptionFields
     description(options: Checked<C & R>): string;
     identity(options: Checked<C & R>): string;
     sharing(options: Checked<C & R>): Sharing;
+    /** For a queue, which has no `group` and no `start`: whether a run takes the messages that it has read. */
+    drains?(options: Checked<C & R>): boolean;
     /** The default is 1. */
     topicCount?(options: Checked<C & R>): number;
     /** The broker keeps no messages, so there is no end at which a run could stop. */
@@ -75,7 +78,8 @@ export function defineBroker<C extends OptionFields, R extends OptionFields, W e
     ...{ ...hasKeys && keyed, ...shared },
   });
   const adapter = async () => (await definition.load()).default as BrokerAdapter<object, object>;
-  const readingOptions = optionsWith(reading.options, KEYED_READING_OPTIONS, READING_OPTIONS);
+  const ownOptions = { ...reading.options, ...!reading.drains && GROUP_OPTIONS };
+  const readingOptions = optionsWith(ownOptions, KEYED_READING_OPTIONS, READING_OPTIONS);
   const checkReading = (options: object) => reading.check?.(options as Reading);
   const describe = (options: Reading) =>
     reading.description(options) + (options.group ? `, group ${options.group}` : "");
@@ -91,7 +95,7 @@ export function defineBroker<C extends OptionFields, R extends OptionFields, W e
     spreads: true,
     check: checkReading,
     consumes(given, { flow, step }) {
-      const options = given as Reading, { group = ownGroup(flow, step.id), start } = options;
+      const options = given as Reading, { group = ownGroup(flow, step.id), start = "earliest" } = options;
       return {
         description: describe(options),
         identity: JSON.stringify([type, reading.identity(options), group]),
@@ -113,16 +117,16 @@ export function defineBroker<C extends OptionFields, R extends OptionFields, W e
     type,
     summary: `Gives the messages of ${place}.`,
     details: `Under \`serve\` it is the \`${type}\` trigger. Under \`run\` it reads up to the present end and stops. ` +
-      "With `group` those messages count as taken once the run has succeeded, and without it nothing is taken. " +
-      MANUAL,
+      (reading.drains ? "" : "With `group` those messages count as taken once the run has succeeded. ") + MANUAL,
     example: `{ kind: source, type: ${type}, ${reading.example} }`,
     options: readingOptions,
     asTrigger: "served",
-    keepsBookmark: ({ group }) => group !== undefined,
+    keepsBookmark: (options) => options.group !== undefined || !!reading.drains?.(options as Reading),
     check: checkReading,
     async create(given, context) {
       const options = given as Reading, { BrokerSource } = await import("./source.ts");
       return new BrokerSource(options, context, {
+        group: reading.drains?.(options) ? ownGroup(context.plan.name, context.step.id) : options.group,
         isEndless: reading.isEndless?.(options) ?? false,
         consume: async (host) => (await adapter()).consume(withCertificates(options), host),
       });

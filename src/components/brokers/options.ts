@@ -23,7 +23,7 @@ export const CONNECTION_OPTIONS = {
 /** The first bytes of a body tell its compression, and a broker's own option may have this name. */
 const { compression: _, ...formatReading } = readOptions, { compression: __, ...formatWriting } = writeOptions;
 
-export const READING_OPTIONS = {
+export const GROUP_OPTIONS = {
   group: opt.text(
     "Readers of one group share the messages, and the broker keeps their place. By default a trigger is a group " +
       "of its own, and a run has none, so that it takes nothing from anyone.",
@@ -32,6 +32,9 @@ export const READING_OPTIONS = {
     return name;
   }).optional(),
   start: opt.choice(["earliest", "latest"], "Where a group begins that has read nothing yet.").default("earliest"),
+};
+
+export const READING_OPTIONS = {
   concurrency: opt.integer("Served: the most records that a step is given at once.", { min: 1 }).optional(),
   order_by: opt.expression("Served: records with the same value wait for each other, also while one is retried.")
     .optional(),
@@ -78,7 +81,9 @@ export const KEYED_WRITING_OPTIONS = {
 };
 
 export type ConnectionOptions = Checked<typeof CONNECTION_OPTIONS>;
-export type MessageReadOptions = Checked<typeof READING_OPTIONS> & Partial<Checked<typeof KEYED_READING_OPTIONS>>;
+export type MessageReadOptions =
+  & Checked<typeof READING_OPTIONS>
+  & Partial<Checked<typeof GROUP_OPTIONS & typeof KEYED_READING_OPTIONS>>;
 export type MessageWriteOptions = Checked<typeof WRITING_OPTIONS> & Partial<Checked<typeof KEYED_WRITING_OPTIONS>>;
 
 /** The options as an adapter gets them. The files are read for each connection, as certificates get renewed. */

@@ -11,6 +11,8 @@ import { BrokerDecoder } from "./decoder.ts";
 import type { MessageReadOptions } from "./options.ts";
 
 interface SourceBroker {
+  /** Without one, nothing is taken. */
+  group?: string;
   isEndless: boolean;
   consume(host: ConsumerHost): Promise<BrokerConsumer>;
 }
@@ -53,8 +55,8 @@ export class BrokerSource implements Source {
       if (isResumed) await consumer.wait(this.#signal);
       await consumer.acknowledge(Array.from(positions as Fields, ([partition, position]) => ({ partition, position })));
     } catch (cause) {
-      const problem = `the results are written, but the group "${this.#group}" was not moved past their messages`;
-      throw new SoharaError(`${problem}, so it will get those again: ${messageOf(cause)}`, { cause });
+      const problem = "the results are written, but the broker was not told, which the next run makes up for";
+      throw new SoharaError(`${problem}: ${messageOf(cause)}`, { cause });
     }
   }
 
@@ -65,14 +67,14 @@ export class BrokerSource implements Source {
 
   /** A dry run joins no group, as even that would take partitions from its members. */
   get #group(): string | undefined {
-    return this.context.plan.isDryRun ? undefined : this.options.group;
+    return this.context.plan.isDryRun ? undefined : this.broker.group;
   }
 
   #connect(restored: Fields): Promise<BrokerConsumer> {
-    const { host: { clock }, runId, log } = this.context, group = this.#group;
+    const { host: { clock }, runId, log } = this.context, group = this.#group, { start = "earliest" } = this.options;
     const stored = new Map(restored.entries().filter(([, position]) => position !== null));
     return this.#consumer ??= this.broker.consume({
-      ...{ clock, log, signal: this.#signal, group, member: `run-${runId}`, start: this.options.start },
+      ...{ clock, log, signal: this.#signal, group, member: `run-${runId}`, start },
       stopsAtEnd: !this.broker.isEndless,
       positions: () => Promise.resolve(stored),
       assigned: () => Promise.resolve(),

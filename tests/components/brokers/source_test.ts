@@ -26,7 +26,7 @@ Deno.test("a group moves only when its run succeeds", async () => {
 Deno.test("a file that each run of a group would replace must say so", async () => {
   using world = setUp();
   const flow = [GROUPED, { kind: "sink", type: "file", path: "out.jsonl" }];
-  await assert.rejects(world.tryRun(flow), /a `group` does not give the old rows again. Add "append: true"/);
+  await assert.rejects(world.tryRun(flow), /the broker does not give the old rows again. Add "append: true"/);
 });
 
 Deno.test("a group that starts at the latest gets what comes after its first run", async () => {
@@ -92,7 +92,7 @@ Deno.test("a run that could not move its group says so, and the next one makes u
   using world = setUp(numbered(2));
   const flow = [GROUPED, SINK];
   world.broker.losesAcknowledgements = true;
-  assert.match((await world.tryRun(flow)).error.message, /results are written, but the group "g" was not moved/);
+  assert.match((await world.tryRun(flow)).error.message, /results are written, but the broker was not told/);
   world.broker.losesAcknowledgements = false;
   world.broker.append("in", numbered(1, 2));
   await world.run(flow);
