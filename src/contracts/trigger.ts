@@ -250,6 +250,8 @@ export interface TriggerType<F extends OptionFields = OptionFields, Running = un
   resource?(options: Checked<F>, site: Site): Resource;
   /** What no other trigger can have as well, such as its routes: each in a normal form, and as a message names it. */
   claims?(options: Checked<F>, context: Site & { listen: WorkerContext["listen"] }): Map<string, string>;
+  /** Whether a claim, though it differs from the other, would take some of its events. A worker's trigger may not. */
+  shadows?(claim: string, other: string): boolean;
   /**
    * Starts to submit events. All or nothing: if it throws, it leaves nothing behind but what `context.signal` ends, and
    * it is tried again later. A reload leaves a trigger bound if nothing in its options or its context has changed.

@@ -16,3 +16,11 @@ export function bindAddressOf(own: Listen, server: Listen): { hostname: string; 
 export function shapeOf(path: string): string {
   return path.replace(/\/:[^/]+/g, "/:");
 }
+
+/** Whether a route of the first shape would answer some of the requests for the second, as `/a/1` does for `/a/:`. */
+export function shadows(shape: string, other: string): boolean {
+  const own = shape.split("/"), others = other.split("/");
+  const differing = own.keys().filter((index) => own[index] !== others[index]).toArray();
+  return own.length === others.length && others[differing[0]] === ":" &&
+    differing.every((index) => own[index] === ":" || others[index] === ":");
+}

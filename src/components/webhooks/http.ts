@@ -1,7 +1,7 @@
 import { defineTrigger, type WorkerType } from "../../contracts/trigger.ts";
 import { fieldUseOf } from "../../expr/field_use.ts";
 import type { Listeners } from "../../http/listeners.ts";
-import { bindAddressOf, shapeOf } from "../../http/routes.ts";
+import { bindAddressOf, shadows, shapeOf } from "../../http/routes.ts";
 import { SoharaError } from "../../util/errors.ts";
 import { RequestHandler } from "./handler.ts";
 import { checkPath, OPTIONS } from "./options.ts";
@@ -48,6 +48,10 @@ export default defineTrigger({
     return new Map(
       checked.method.map((method) => [`${method} ${shapeOf(path)} ${address}`, `${method} ${path} on ${address}`]),
     );
+  },
+  shadows(claim, other) {
+    const [[method, shape, address], others] = [claim, other].map((each) => each.split(" "));
+    return method === others[0] && address === others[2] && shadows(shape, others[1]);
   },
   bind(checked, context) {
     const { flow, step, worker, signal } = context, { method: methods, path = checkPath(`/${step.id}`) } = checked;

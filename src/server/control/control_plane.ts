@@ -65,7 +65,7 @@ export class ControlPlane {
       if (rejectedTriggers.has(id)) throw new FlowError(rejectedTriggers.get(id)!.problems);
       const step = plan.steps.find((step) => step.id === id)!;
       types.refuseOptions(step);
-      triggers.refuseConflicts({ flow, step, type: types.get(step.type)!, isAdded: true });
+      triggers.refuseConflicts({ flow, step, type: types.get(step.type)!, origin: "operator" });
     });
   }
 

@@ -76,7 +76,7 @@ export class TriggerBindings {
       key: this.keys.trigger(step.id),
       isPaused: type.heedsPause && set.controls.isPaused,
       waitsFor: set.waitsFor(step),
-      isAdded: set.amended.added.has(step.id) || set.amended.registration !== undefined,
+      origin: set.amended.added.has(step.id) ? "operator" : set.amended.registration ? "worker" : "file",
       mask: this.services.telemetry.secrets.mask,
       submit: (event) => this.target.submit(step, event),
       isThrough: (id) => this.target.isThrough(id),

@@ -11,8 +11,15 @@ export interface Claimant {
   flow: string;
   step: PlanStep;
   type: TriggerType;
-  /** An operator or a worker declared it, and not a flow's file. */
-  isAdded: boolean;
+  origin: Origin;
+}
+
+/** Who declared a trigger. Of two that claim the same, the earlier here wins. */
+const ORIGINS = ["file", "operator", "worker"] as const;
+export type Origin = typeof ORIGINS[number];
+
+export function rankOf({ origin }: Claimant): number {
+  return ORIGINS.indexOf(origin);
 }
 
 /** Another trigger with the same claim. */
@@ -23,16 +30,18 @@ export interface Conflict<Other extends Claimant> {
 }
 
 /**
- * Decides which trigger gets an exclusive resource, such as a route. A trigger of a file wins over one that was added,
- * and otherwise the last holder keeps it. So a restart moves nothing, in whichever order the flows are loaded.
+ * Decides which trigger gets an exclusive resource, such as a route. Their origins decide, and between equals the
+ * last holder keeps it. So a restart moves nothing, in whichever order the flows are loaded.
  */
 export class TriggerClaims {
   constructor(readonly context: Pick<WorkerContext, "store" | "listen">) {}
 
   conflictsOf<Other extends Claimant>(claimant: Claimant, others: readonly Other[]): Conflict<Other>[] {
     const own = this.#claimsOf(claimant);
+    const clashes = (other: Claimant, claim: string) =>
+      own.has(claim) || own.keys().some((mine) => shadows(claimant, mine, other, claim) || shadows(other, claim, claimant, mine));
     return others.filter((other) => own.size > 0 && nameOf(other) !== nameOf(claimant)).flatMap((other) =>
-      [...this.#claimsOf(other)].filter(([claim]) => own.has(claim)).map(([claim, label]) => {
+      [...this.#claimsOf(other)].filter(([claim]) => clashes(other, claim)).map(([claim, label]) => {
         const error = new UsageError(`${label} is taken by ${nameOf(other)}; change one of the two, or remove it`);
         return { other, claim, error };
       })
@@ -40,7 +49,8 @@ export class TriggerClaims {
   }
 
   async losesTo(claimant: Claimant, { other, claim }: Conflict<Claimant>): Promise<boolean> {
-    return other.isAdded === claimant.isAdded ? await this.#holderOf(claim) === nameOf(other) : claimant.isAdded;
+    if (other.origin !== claimant.origin) return rankOf(other) < rankOf(claimant);
+    return await this.#holderOf(claim) === nameOf(other);
   }
 
   async recordHolder(claimant: Claimant): Promise<void> {
@@ -59,6 +69,10 @@ export class TriggerClaims {
   #claimsOf({ flow, step, type }: Claimant): ReadonlyMap<string, string> {
     return type.claims?.(step.options, { flow, step, listen: this.context.listen }) ?? new Map();
   }
+}
+
+function shadows({ origin, type }: Claimant, claim: string, other: Claimant, othersClaim: string): boolean {
+  return origin === "worker" && other.origin !== "worker" && !!type.shadows?.(claim, othersClaim);
 }
 
 function nameOf({ flow, step }: Claimant): string {

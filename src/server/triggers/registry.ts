@@ -5,7 +5,7 @@ import { messageOf } from "../../util/errors.ts";
 import { type Binding, Refusal, type TriggerContext } from "../../contracts/trigger.ts";
 import { Mutex } from "../../util/mutex.ts";
 import type { Trigger } from "../../api/mod.ts";
-import { type Claimant, TriggerClaims } from "./claims.ts";
+import { type Claimant, rankOf, TriggerClaims } from "./claims.ts";
 import { UnusedResources } from "./resources.ts";
 import type { Workers } from "./workers.ts";
 
@@ -92,9 +92,10 @@ export class TriggerRegistry {
     });
   }
 
-  /** Throws if another trigger, even one that is off for now, has something that this one would claim. */
+  /** Throws if another trigger, even one that is off for now, has something that this one would claim and not get. */
   refuseConflicts(claimant: Claimant): void {
-    const [conflict] = this.#claims.conflictsOf(claimant, this.#declarations());
+    const rivals = this.#declarations().filter((other) => rankOf(other) <= rankOf(claimant));
+    const [conflict] = this.#claims.conflictsOf(claimant, rivals);
     if (conflict) throw conflict.error;
   }
 
@@ -131,10 +132,10 @@ export class TriggerRegistry {
 
   /** Before `start`, a trigger that is on shows as active. */
   #statusOf({ declaration, bound, failure }: Slot): Trigger {
-    const { flow, step, type, isEnabled, isAdded, mask } = declaration;
+    const { flow, step, type, isEnabled, origin, mask } = declaration;
     const worker = type.worker?.name ?? bound?.binding.worker?.() ?? "";
     const description = step.description && mask(step.description);
-    const facts = { flow, id: step.id, type: type.type, worker, description, added: isAdded };
+    const facts = { flow, id: step.id, type: type.type, worker, description, added: origin !== "file" };
     if (!isEnabled) return { ...facts, state: "disabled" };
     if (!this.hasWorkerOn(type)) {
       return { ...facts, state: "pending", detail: `the ${worker} worker is off; run: sohara worker add ${worker}` };
@@ -189,7 +190,7 @@ export class TriggerRegistry {
     const conflicts = this.#claims.conflictsOf(declaration, enabled);
     const slotOf = ({ flow, step }: Declaration) => this.#slots.get(slotName(flow, step.id))!;
     for (const conflict of conflicts) {
-      const isHeld = slotOf(conflict.other).bound && conflict.other.isAdded === declaration.isAdded;
+      const isHeld = slotOf(conflict.other).bound && conflict.other.origin === declaration.origin;
       if (isHeld || await this.#claims.losesTo(declaration, conflict)) throw conflict.error;
     }
     for (const { other } of conflicts) {
@@ -219,7 +220,7 @@ export class TriggerRegistry {
 
   /** The triggers of files are bound first, so that an added one can't take a port from them. */
   async #bindAll(slots: Iterable<Slot> = this.#slots.values()): Promise<void> {
-    const unbound = sortedLast([...slots].filter(({ bound }) => !bound), ({ isAdded }) => isAdded);
+    const unbound = [...slots].filter(({ bound }) => !bound).sort((a, b) => rankOf(a.declaration) - rankOf(b.declaration));
     for (const slot of unbound) await this.#bind(slot);
     // A full disk must not fail a trigger that is bound.
     for (const { bound, declaration } of unbound) {

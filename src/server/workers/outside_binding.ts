@@ -2,6 +2,7 @@ import { type Binding, Refusal, type TriggerContext } from "../../contracts/trig
 import { rest, systemClock } from "../../util/clock.ts";
 import { messageOf } from "../../util/errors.ts";
 import { BindingSession } from "./binding_session.ts";
+import type { TypeOffer } from "./type_offer.ts";
 import type { TypeOffers } from "./type_offers.ts";
 
 const REBIND_AFTER = 2000, LOOK_INTERVAL = 200;
@@ -13,6 +14,7 @@ const REBIND_AFTER = 2000, LOOK_INTERVAL = 200;
 export class OutsideBinding implements Binding {
   readonly #running: Promise<void>;
   #session?: BindingSession;
+  #lastOffer?: TypeOffer;
   #isStandingBy = false;
   #failure?: string;
   #logged?: string;
@@ -67,8 +69,9 @@ export class OutsideBinding implements Binding {
     if (!lease) return (this.#failure = undefined, LOOK_INTERVAL);
     try {
       // Workers may have come or gone meanwhile.
-      const chosen = this.offers.choose(step);
+      const chosen = this.offers.choose(step, this.#lastOffer);
       if (!chosen) return 0;
+      this.#lastOffer = chosen.offer;
       this.#session = new BindingSession(chosen.offer, context, lease, () => this.#logged = undefined);
       await this.#session.run(this.offers.open(this.#session), chosen.options);
       this.#failure = undefined;

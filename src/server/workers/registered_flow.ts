@@ -41,6 +41,9 @@ export async function registrationIn(message: ReceivedMessage, registry: Registr
   refuseReadingBack(trigger, triggerType);
   if (input !== undefined) refuseReadingBack(new Map([["when", input]]), undefined);
   if (type === "queue") refuseHandlerTopic(String(trigger.get("topic")));
+  if (type === "http" && /^\/*streams\//.test(String(trigger.get("path")))) {
+    throw new UsageError("the paths under /streams are for the clients of streams; choose another");
+  }
   return { function: name, trigger: { ...toPlain(trigger) as object, id, type }, input };
 }
 

@@ -59,7 +59,7 @@ export class RegisteredTriggers {
     const { plan } = await flowSourceOf(flow, registration, registry),
       step = plan.steps.find(({ trigger }) => trigger)!;
     types.refuseOptions(step);
-    triggers.refuseConflicts({ flow, step, type: types.get(type)!, isAdded: true });
+    triggers.refuseConflicts({ flow, step, type: types.get(type)!, origin: "worker" });
     await server.controlPlane.setRegistration(flow, registration);
     if (!connection.signal.aborted) this.#flowsOf(connection).set(flow, definition);
     await this.#update(flow);

@@ -45,10 +45,11 @@ export class TypeOffers {
 
   /**
    * Of the offers whose schema takes the trigger's options, the one with the fewest bindings. Copies of a worker may
-   * differ during an upgrade, so it throws only if none does.
+   * differ during an upgrade, so it throws only if none does. The one that has just `failed` at it comes last.
    */
-  choose({ type, options }: PlanStep): { offer: TypeOffer; options: Fields } | undefined {
-    const load = (offer: TypeOffer) => [...this.#sessions.values()].filter((each) => each.offer === offer).length;
+  choose({ type, options }: PlanStep, failed?: TypeOffer): { offer: TypeOffer; options: Fields } | undefined {
+    const sessions = Map.groupBy(this.#sessions.values(), ({ offer }) => offer);
+    const load = (offer: TypeOffer) => offer === failed ? Infinity : sessions.get(offer)?.length ?? 0;
     const errors = [];
     for (const offer of this.#all().filter(({ name }) => name === type).sort((a, b) => load(a) - load(b))) {
       try {

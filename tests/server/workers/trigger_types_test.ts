@@ -122,7 +122,9 @@ Deno.test("a worker that can't bind, or can't go on, has its trigger listed as f
   await triggerIs(served.server, "ticks", "active");
   await worker.ok("fail_binding", { binding, message: "it was unplugged" });
   await triggerIs(served.server, "ticks", "failed", /unplugged/);
-  await worker.bound(0);
+  errors.push(...Array(100).fill("it is still unplugged"));
+  await using other = await ticker(served);
+  await other.bound();
 });
 
 Deno.test("the API adds a trigger of a worker's type, whichever comes first", async () => {
