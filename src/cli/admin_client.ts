@@ -1,5 +1,5 @@
-import { resolve } from "pathe";
-import type { Routes } from "../api/mod.ts";
+import { basename, resolve } from "pathe";
+import type { FlowGraph, Routes } from "../api/mod.ts";
 import type { Value } from "../data/value.ts";
 import { parseWrapper } from "../data/wrapper.ts";
 import { isFolder } from "../flow/files.ts";
@@ -28,7 +28,10 @@ export class AdminClient implements AsyncDisposable {
   ): Promise<AdminClient | undefined> {
     const address = readAddress(await dataFolderFor(path, input.data));
     const token = address?.token ?? input["admin-token"] ?? Deno.env.get("SOHARA_ADMIN_TOKEN");
-    if (!address || !token) return undefined;
+    if (!address || !token) {
+      if (!isWorkerFlow(path)) return undefined;
+      throw new UsageError(`${basename(path)} is a worker's flow, which only a running server has; none answers here`);
+    }
     return new AdminClient(true, (path, init) => {
       const headers = { ...init.headers, Authorization: `Bearer ${token}` };
       return fetch(address.url + path, { ...init, headers }).catch((cause) => {
@@ -65,13 +68,19 @@ export class AdminClient implements AsyncDisposable {
     if (!this.isLive) stderr.print(["dim", "No server answers here; this is how the next one starts."]);
   }
 
+  /** The served flow that a path stands for. */
+  async flowAt(path: string): Promise<FlowGraph | undefined> {
+    const file = resolve(Deno.cwd(), flowFile(path)), name = isWorkerFlow(path) && basename(path);
+    return (await this.list("flows")).find((each) => each.file === file || each.name === name);
+  }
+
   /** The name under which a flow file is served. */
   async nameOf(path: string): Promise<string> {
-    const flows = await this.list("flows"), file = resolve(Deno.cwd(), flowFile(path));
-    const flow = flows.find((each) => each.file === file);
+    const flow = await this.flowAt(path);
     if (flow) return flow.name;
-    const served = flows.map(({ name, file }) => file ? displayPath(file) : name).join(", ");
-    throw new UsageError(`the running server does not have ${displayPath(file)}; it serves ${served}`);
+    const served = (await this.list("flows")).map(({ name, file }) => file ? displayPath(file) : name).join(", ");
+    const file = displayPath(resolve(Deno.cwd(), path));
+    throw new UsageError(`the running server does not have ${file}; it serves ${served || "no flow"}`);
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
@@ -86,10 +95,15 @@ interface Call extends Pick<RequestInit, "body" | "signal"> {
 
 /** An invalid flow is taken to use the default folder. */
 export async function dataFolderFor(path: string, data: string | undefined): Promise<string> {
-  const flow = isFolder(path) ? undefined : await loadFlow(path, { registry: builtInRegistry() }).catch((error) => {
+  const flow = isFolder(path) || isWorkerFlow(path) ? undefined : await loadFlow(path, { registry: builtInRegistry() }).catch((error) => {
     if (!isFile(path)) throw error;
   });
   return dataFolderOf(flow?.plan ?? { folder: folderOf(path) }, data);
+}
+
+/** The flow of a worker's trigger has no file, so commands take its name as if it were one in the server's folder. */
+export function isWorkerFlow(path: string): boolean {
+  return /^worker\..+\.(?!(ya?ml|json)$)[^.]+$/.test(basename(path)) && !isFile(path) && !isFolder(path);
 }
 
 function isFile(path: string): boolean {

@@ -11,7 +11,7 @@ import { StoredRecordService } from "../../service/mod.ts";
 import { nextOverrides, pruneOverrides } from "../../service/run_overrides.ts";
 import { openStore } from "../../store/mod.ts";
 import { systemClock } from "../../util/clock.ts";
-import { AdminClient } from "../admin_client.ts";
+import { AdminClient, isWorkerFlow } from "../admin_client.ts";
 import { EXIT } from "../command.ts";
 import { hasData } from "../data_folder.ts";
 import { flowFile } from "../flow_argument.ts";
@@ -50,7 +50,8 @@ export function openIfExists(flows: string, folder: string, dataFlag: string | u
 
 async function serverClient(input: StoredInput): Promise<StoredClient | undefined> {
   const admin = await AdminClient.ofServer(flowFile(input.flow), input), file = resolve(Deno.cwd(), input.flow);
-  const graph = (await admin?.list("flows"))?.find((each) => each.file === file);
+  const graph = await admin?.flowAt(input.flow);
+  if (!graph && isWorkerFlow(input.flow)) await admin!.nameOf(input.flow);
   if (!admin || !graph) return undefined;
   const whenApplied = () => "The server applies it once the flow is no longer paused or held up.";
   return new StoredClient(

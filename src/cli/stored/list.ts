@@ -1,5 +1,7 @@
-import { flowFiles, isFolder } from "../../flow/files.ts";
+import { join } from "pathe";
+import { flowFiles, isFolder, yamlFilesIn } from "../../flow/files.ts";
 import { type Page, pageAcross, type Paging } from "../../util/page.ts";
+import { AdminClient, isWorkerFlow } from "../admin_client.ts";
 import { EXIT } from "../command.ts";
 import { type Listing, type ListInput, printListing } from "../listing.ts";
 import { reportError } from "../report.ts";
@@ -33,7 +35,7 @@ export async function printStored<Name extends keyof typeof NOUNS>(
   }
 
   // A cursor names a flow by its position among the files, which is shorter to type than its path.
-  const files = flowFiles([input.flow]), positions = files.map((_, index) => String(index));
+  const files = await flowsIn(input), positions = files.map((_, index) => String(index));
   let status: number = EXIT.success;
   // A flow that can't be opened is reported, and hides no other.
   const pageOfFile = async (position: string, paging: Paging) => {
@@ -51,4 +53,11 @@ export async function printStored<Name extends keyof typeof NOUNS>(
     columns: { flow: ({ flow }) => flow, ...layout.columns },
   }, input);
   return status;
+}
+
+/** The folder's flow files, and the flows that its server has made for workers. A server that fails hides no file. */
+async function flowsIn(input: StoredInput): Promise<string[]> {
+  const admin = await AdminClient.ofServer(input.flow, input), served = await admin?.list("flows").catch(() => []) ?? [];
+  const others = served.filter(({ file }) => !file).map(({ name }) => join(input.flow, name)).filter(isWorkerFlow);
+  return others.length > 0 ? [...yamlFilesIn(input.flow), ...others] : flowFiles([input.flow]);
 }

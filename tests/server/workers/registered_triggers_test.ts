@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { cluster } from "../../cluster/support.ts";
-import { scratch } from "../../support/cli.ts";
+import { scratch, sohara } from "../../support/cli.ts";
 import { administered } from "../admin/support.ts";
 import { eventually, spawnServer } from "../support.ts";
 import { rawWorker, triggerIs } from "./raw_worker.ts";
@@ -32,7 +32,9 @@ Deno.test("a caller of a worker's path gets the function's result, and is told t
   const url = `${originOf(answer)}/pair`;
   assert.deepEqual(await post(url, '{"a":1}'), [200, '[{"a":1},12345678901234567891]']);
   assert.equal((await post(url, '{"fails":true}'))[0], 500);
-  assert.equal((await served.listed("dead-letters", 1))[0].flow, "worker.pair.http");
+  for (const flow of [".", "worker.pair.http"]) {
+    assert.match((await sohara(["dead-letters", flow, "--json"], served)).stdout, /"fails": ?true/);
+  }
   await register(first, "pair", { ...trigger, id: "one", path: "/pair/:id" }, { input: "{id: meta('params.id')}" });
   assert.match((await post(`${url}/7`, "{}"))[1], /^\[{"id":"7"},/);
 
@@ -82,7 +84,7 @@ Deno.test("a removed trigger's flow ends once it holds nothing, and an operator'
   await using served = await administered({});
   const trigger = { type: "queue", topic: "jobs" }, removal = { function: "note", trigger: "queue" };
   await using worker = await noting(served, trigger);
-  await served.ok("POST /admin/triggers/worker.note.queue/queue/disable");
+  await sohara(["triggers", "worker.note.queue", "disable", "queue"], served);
   assert.equal((await register(worker, "note", trigger)).state, "disabled");
   await served.ok("POST /admin/pause");
   await served.ok("POST /admin/triggers/worker.note.queue/queue/fire", { n: 1 });

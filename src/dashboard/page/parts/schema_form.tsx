@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { messageOf } from "../../../util/errors.ts";
 import { parseJson } from "../../../data/json_read.ts";
-import type { Fields, Value } from "../../../data/value.ts";
+import { type Fields, fromPlain, type Value } from "../../../data/value.ts";
 import { Field, textIn } from "./dialog.tsx";
 
 /** The part of JSON Schema in which trigger types describe their options. */
@@ -88,7 +88,10 @@ function valueOf(name: string, text: string, schema: Schema): Value {
   if (schema.type === "array") return text.split(",").map((item) => valueOf(name, item.trim(), schema.items ?? {}));
   if (schema.type === "object") return jsonIn(name, text);
   if (schema.type === "boolean") return text === "true";
-  const isNumber = (schema.type === "integer" || schema.type === "number") && Number.isFinite(Number(text));
+  const choice = schema.enum?.find((each) => String(each) === text);
+  if (choice !== undefined) return fromPlain(choice);
+  // A number that a double would round stays text, which the server reads exactly.
+  const isNumber = (schema.type === "integer" || schema.type === "number") && String(Number(text)) === text;
   return isNumber ? Number(text) : text;
 }
 

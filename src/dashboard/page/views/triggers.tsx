@@ -58,10 +58,12 @@ function Detail({ state, detail = "", description, next, worker }: Trigger): VNo
     );
   }
   if (state !== "pending" && state !== "failed") return <span class="muted">{detail || description}</span>;
+  const isOff = state === "pending" &&
+    status.value.workers.some((each) => each.name === worker && each.state === "off");
   return (
     <span class="row">
       <span class={`toned ${toneOf(state)}`}>{sentence(detail)}</span>
-      {state === "pending" && <ActionButton label={`Turn on ${worker}`} action={() => switchWorker(worker, true)} />}
+      {isOff && <ActionButton label={`Turn on ${worker}`} action={() => switchWorker(worker, true)} />}
     </span>
   );
 }
