@@ -95,9 +95,11 @@ interface Call extends Pick<RequestInit, "body" | "signal"> {
 
 /** An invalid flow is taken to use the default folder. */
 export async function dataFolderFor(path: string, data: string | undefined): Promise<string> {
-  const flow = isFolder(path) || isWorkerFlow(path) ? undefined : await loadFlow(path, { registry: builtInRegistry() }).catch((error) => {
-    if (!isFile(path)) throw error;
-  });
+  const flow = isFolder(path) || isWorkerFlow(path)
+    ? undefined
+    : await loadFlow(path, { registry: builtInRegistry() }).catch((error) => {
+      if (!isFile(path)) throw error;
+    });
   return dataFolderOf(flow?.plan ?? { folder: folderOf(path) }, data);
 }
 

@@ -57,7 +57,8 @@ export async function printStored<Name extends keyof typeof NOUNS>(
 
 /** The folder's flow files, and the flows that its server has made for workers. A server that fails hides no file. */
 async function flowsIn(input: StoredInput): Promise<string[]> {
-  const admin = await AdminClient.ofServer(input.flow, input), served = await admin?.list("flows").catch(() => []) ?? [];
+  const admin = await AdminClient.ofServer(input.flow, input),
+    served = await admin?.list("flows").catch(() => []) ?? [];
   const others = served.filter(({ file }) => !file).map(({ name }) => join(input.flow, name)).filter(isWorkerFlow);
   return others.length > 0 ? [...yamlFilesIn(input.flow), ...others] : flowFiles([input.flow]);
 }

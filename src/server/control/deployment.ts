@@ -72,7 +72,11 @@ export class Deployment {
   }
 
   async #apply(): Promise<void> {
-    const { flow } = this, controls = flowControls(await this.readControls(), flow.name), { source } = this;
+    const all = await this.readControls(), { flow, source } = this, controls = flowControls(all, flow.name);
+    // A worker's flow that has been forgotten has lost its controls too, and its trigger must not come back for that.
+    if (source.registration && !all.registrations.has(flow.name)) {
+      for (const { id, trigger } of source.plan.steps) if (trigger) controls.switches.set(id, "removed");
+    }
     const isStale = source !== this.#amendedSource || needsNewPlan(flow.controls, controls);
     const amended = isStale ? await this.amended(controls, source) : flow.triggerSet.amended;
     if (this.closed) return;

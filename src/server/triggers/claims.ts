@@ -39,7 +39,8 @@ export class TriggerClaims {
   conflictsOf<Other extends Claimant>(claimant: Claimant, others: readonly Other[]): Conflict<Other>[] {
     const own = this.#claimsOf(claimant);
     const clashes = (other: Claimant, claim: string) =>
-      own.has(claim) || own.keys().some((mine) => shadows(claimant, mine, other, claim) || shadows(other, claim, claimant, mine));
+      own.has(claim) ||
+      own.keys().some((mine) => shadows(claimant, mine, other, claim) || shadows(other, claim, claimant, mine));
     return others.filter((other) => own.size > 0 && nameOf(other) !== nameOf(claimant)).flatMap((other) =>
       [...this.#claimsOf(other)].filter(([claim]) => clashes(other, claim)).map(([claim, label]) => {
         const error = new UsageError(`${label} is taken by ${nameOf(other)}; change one of the two, or remove it`);

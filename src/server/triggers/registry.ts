@@ -220,7 +220,9 @@ export class TriggerRegistry {
 
   /** The triggers of files are bound first, so that an added one can't take a port from them. */
   async #bindAll(slots: Iterable<Slot> = this.#slots.values()): Promise<void> {
-    const unbound = [...slots].filter(({ bound }) => !bound).sort((a, b) => rankOf(a.declaration) - rankOf(b.declaration));
+    const unbound = [...slots].filter(({ bound }) => !bound).sort((a, b) =>
+      rankOf(a.declaration) - rankOf(b.declaration)
+    );
     for (const slot of unbound) await this.#bind(slot);
     // A full disk must not fail a trigger that is bound.
     for (const { bound, declaration } of unbound) {

@@ -105,8 +105,9 @@ export class RegisteredTriggers {
     const { registrations } = await this.server.controlPlane.read();
     for (const [name, { source }] of this.#deployed) {
       if (registrations.has(name)) continue;
+      // Deploying it once more takes it out of its groups, in case this node has not yet seen the trigger's removal.
+      if (source) await this.server.deploy(source).then(() => this.server.retire(name));
       this.#deployed.delete(name);
-      if (source) await this.server.retire(name);
     }
     for (const [name, registration] of registrations) await this.#deploy(name, registration, name === changed);
     this.#isBehind = false;

@@ -34,6 +34,7 @@ Deno.test("a flow waits for its type, and goes on when a worker offers it", asyn
   await using served = await administered({ "a.yaml": flow(`channel: ${LONG}`) });
   await triggerIs(served.server, "ticks", "pending", /waits for a worker that offers the trigger type "acme.ticks"/);
   await served.send("a", [{ n: 0 }], { trigger: "hand" });
+  assert.equal((await served.server.flow("a").status()).state, "pending");
   await using worker = await ticker(served);
   const [bind] = await worker.bound();
   assert.ok(worker.texts.some((text) => text.includes(`"options":{"channel":${LONG},"step":1}`)));
