@@ -54,6 +54,13 @@ export const realMachine: Machine = {
   freePort,
   idle: sleep,
 
+  connect(url, headers) {
+    const socket = new WebSocket(url, { headers });
+    return new Promise((resolve) =>
+      [socket.onopen, socket.onerror] = [() => resolve(socket), () => resolve(undefined)]
+    );
+  },
+
   async serveMail(receive) {
     const hangUps = new Map<string, AbortController>(), port = freePort();
     const server = new SMTPServer({

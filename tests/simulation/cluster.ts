@@ -33,6 +33,8 @@ export class Cluster {
   readonly processes: Process[] = [];
   /** The environment of each process. */
   variables: Record<string, string> = {};
+  /** Runs beside each server until that ends. */
+  companion?: (server: Process, adminPort: number) => Promise<void>;
   readonly #nodes: Node[] = [];
   readonly #background = new Set<Promise<unknown>>();
   readonly #failure = Promise.withResolvers<never>();
@@ -147,6 +149,7 @@ export class Cluster {
     const args = ["serve", this.folder, `--port=${node.port}`, `--admin=${node.adminPort}`, "--admin-token", TOKEN];
     while (node.isWanted) {
       const process = node.process = this.spawn(args);
+      this.companion?.(process, node.adminPort).catch(this.#failure.reject);
       if (node.nextKill !== undefined) this.#kill(node, node.nextKill);
       node.nextKill = undefined;
       for (const wake of node.onStart.splice(0)) wake();

@@ -39,12 +39,12 @@ export class Destinations {
         return Response.json(TABLE, { headers });
       }
       if (pathname === "/sync") return this.#page(Object.fromEntries(searchParams));
-      const outcome = await this.#receive(pathname, request.headers.get("idempotency-key"), request.signal);
+      const outcome = await this.receive(pathname, request.headers.get("idempotency-key"), request.signal);
       return Response.json({ more: 100 }, { status: STATUSES[outcome] });
     });
     stack.defer(() => (this.mend(), web.shutdown()));
     const mail = await machine.serveMail(async ({ subject, messageId, signal }) =>
-      MAIL_CODES[await this.#receive(subject, messageId, signal)]
+      MAIL_CODES[await this.receive(subject, messageId, signal)]
     );
     return { web: `http://127.0.0.1:${web.addr.port}`, mail: stack.use(mail).url };
   }
@@ -79,6 +79,10 @@ export class Destinations {
     return this.#faults.values().some((faults) => faults.length > 0);
   }
 
+  isDown(step: string): boolean {
+    return !!this.#faults.get(step)?.some(({ is }) => is === "down");
+  }
+
   /** Whether a call for this record would fail now. */
   refuses(step: string, k: string): boolean {
     return !!this.#faults.get(step)?.some((fault) => fault.is === "down" || fault.k === k);
@@ -91,7 +95,7 @@ export class Destinations {
     return new Response(null, { status: 429, headers: { "retry-after": "1" } });
   }
 
-  async #receive(path: string, key: string | null, signal: AbortSignal): Promise<Call["outcome"]> {
+  async receive(path: string, key: string | null, signal: AbortSignal): Promise<Call["outcome"]> {
     const [, step, k, n] = path.split("/"), faults = this.#faults.get(step) ?? [];
     const call: Call = { step, k, n: Number(n), key, time: Date.now(), outcome: "unanswered" };
     this.calls.push(call);

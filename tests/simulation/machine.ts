@@ -21,6 +21,8 @@ export interface Mail {
   signal: AbortSignal;
 }
 
+export type Socket = Pick<WebSocket, "onmessage" | "onclose"> & { send(text: string): void; close(): void };
+
 export interface Machine {
   /** How many times longer than stated a time limit is, for a machine that others share. */
   readonly slack: number;
@@ -30,6 +32,8 @@ export interface Machine {
   freePort(): number;
   /** Starts a mail server that answers each mail with the code that `receive` gives. */
   serveMail(receive: (mail: Mail) => Promise<number>): Promise<{ url: string } & AsyncDisposable>;
+  /** Opens a WebSocket, or gives nothing if that fails. */
+  connect(url: string, headers: Record<string, string>): Promise<Socket | undefined>;
   /** Lets time pass in which nothing needs to happen punctually. */
   idle(milliseconds: number): Promise<void>;
 }

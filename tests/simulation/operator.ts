@@ -37,6 +37,8 @@ export class Operator {
         return cluster.addNode();
       case "remove node":
         return cluster.removeNode();
+      case "workers go":
+        return this.world.workers.depart(action);
       case "reload":
         return this.world.save(++this.#saves);
       case "disable":

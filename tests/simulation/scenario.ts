@@ -3,6 +3,7 @@ import { type Random, seeded } from "../../bench/data.ts";
 import { MAIN } from "./flow_files.ts";
 import { type Part, PARTS, type PartType } from "./parts/mod.ts";
 import { WATCHERS } from "./watchers.ts";
+import type { Departure } from "./workers.ts";
 
 export interface Flow {
   command: "serve" | "run";
@@ -34,6 +35,7 @@ export type Action =
   | { do: "send"; event: number; size: number; via: "hook" | "manual" | "added"; node: number; hasKey: boolean }
   | { do: "stop"; node: number; downFor: number }
   | { do: "kill"; node: number; downFor: number; effects: number }
+  | ({ do: "workers go" } & Departure)
   | { do: "add trigger"; to?: string }
   | { do: "fail"; step: string; fault: Fault }
   | { do: "mend"; step: string }
@@ -97,7 +99,7 @@ function flowOf(random: Random): Flow {
     const type = weighted(random, types.map(([name, { weight }]) => [name, weight])), id = `s${++count}`;
     const { calls, output } = PARTS[type];
     const options = {
-      ...calls && calls !== "database" && callOptions(random, id, isServed),
+      ...calls && calls !== "database" && callOptions(random, id, isServed, calls),
       ...output && random(8) === 0 && { idempotency_key: "k" },
     };
     return Object.keys(options).length > 0 ? { type, id, options } : { type, id };
@@ -129,11 +131,12 @@ function flowOf(random: Random): Flow {
   };
 }
 
-function callOptions(random: Random, id: string, isServed: boolean): Part["options"] {
+function callOptions(random: Random, id: string, isServed: boolean, calls: PartType["calls"]): Part["options"] {
   return {
     timeout: pick(random, ["1s", "1s", "10s"]),
     ...random(2) === 0 && { retry: { max: random(3), backoff: "200ms" } },
-    ...random(4) === 0 && { concurrency: 3 },
+    // A function has its own `concurrency`.
+    ...random(4) === 0 && calls !== "worker" && calls !== "declared" && { concurrency: 3 },
     ...isServed && random(6) === 0 && { max_outage: "2s" },
     ...random(4) === 0 ? { errors_to: `${id}-errors` } : !isServed && { on_error: "continue" },
   };
@@ -186,6 +189,10 @@ function scheduleOf(random: Random, flow: Flow): Scenario["schedule"] {
     [() => ({ do: "remove node" }), served(0.3)],
     [() => ({ do: "fail", step: pick(random, calls), fault: fault() }), only(calls.length, 6)],
     [() => ({ do: "mend", step: pick(random, calls) }), only(calls.length, 1)],
+    [() => {
+      const how = pick(random, ["leave", "leave", "freeze"] as const);
+      return { do: "workers go", how, count: 1 + random(4), downFor: outage().downFor };
+    }, only(has(({ calls }) => calls === "worker"), 8)],
     [() => ({ do: "retry" }), only(calls.length, served(1.5))],
     [() => ({ do: "give up" }), only(calls.length, served(1.5))],
     [() => ({ do: "drop" }), only(calls.length, served(1.5))],

@@ -10,6 +10,7 @@ import { type Item, PARTS, type Site } from "./parts/mod.ts";
 import { expectedOutputs, type Outputs, takenBy, takenUnawares, without } from "./rules.ts";
 import { allParts, type Flow } from "./scenario.ts";
 import { Violation } from "./violation.ts";
+import { Workers } from "./workers.ts";
 
 export interface SentEvent extends Event {
   /** With `maybe`, the connection broke before an answer came. */
@@ -28,6 +29,7 @@ export class World {
   readonly destinations = new Destinations();
   readonly bucket: Bucket;
   readonly cluster: Cluster;
+  readonly workers: Workers;
   readonly events: SentEvent[] = [];
   readonly decided: Omit<Interventions, "routed"> = { dropped: [], rejected: [], edits: new Map() };
   /** The records that an operator has taken out of a backlog, by name. */
@@ -43,6 +45,9 @@ export class World {
   constructor(readonly machine: Machine, readonly folder: string, readonly flow: Flow) {
     this.bucket = new Bucket(folder);
     this.cluster = new Cluster(machine, folder, (text) => this.note(text));
+    const functions = this.parts.filter(({ type }) => PARTS[type].calls === "worker").map(({ id }) => id);
+    this.workers = new Workers(machine, folder, this.destinations, functions);
+    this.cluster.companion = (server, adminPort) => this.workers.accompany(server, adminPort);
   }
 
   get parts() {
@@ -84,6 +89,8 @@ export class World {
   /** Only a record's own failure may take it out of the flow. */
   checkFailed(step: string, item: Item, error: string): void {
     if (this.givenUp.includes(nameOf(step, item))) return;
+    // Workers are absent for a while after each start, and are then not even called.
+    if (/no worker offers.*`max_outage`/.test(error)) return;
     const calls = this.destinations.calls.filter((call) => call.step === step && call.outcome !== "taken");
     // A server waits for the end of an outage. With `max_outage`, even records that it has not tried may fail.
     const isCause = (call: Call) => call.k === item.k && (call.outcome !== "down" || this.flow.command === "run");

@@ -1,6 +1,7 @@
 // The parts that generated flows are made of. Each has its steps, and beside them what it does to records, in plain
 // code. A new type of step gets a part in one of these files.
 import { CALLS } from "./calls.ts";
+import { FUNCTIONS } from "./functions.ts";
 import { HOLDING } from "./holding.ts";
 import { LINKS } from "./links.ts";
 import { add, type PartType } from "./part.ts";
@@ -14,6 +15,7 @@ export type { Item, Part, PartType, Site, Step, Trigger } from "./part.ts";
 export const PARTS: Record<string, PartType> = {
   ...RECORDS,
   ...CALLS,
+  ...FUNCTIONS,
   ...HOLDING,
   ...SEQUENCES,
   ...LINKS,

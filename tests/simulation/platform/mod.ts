@@ -10,6 +10,7 @@ import { substituteDisk } from "./disk.ts";
 import { substituteKv } from "./kv.ts";
 import { freePort, serveMail, substituteNetwork } from "./network.ts";
 import { current, Scheduler, SimulatedProcess, substitute } from "./scheduler.ts";
+import { connect, substituteSockets } from "./sockets.ts";
 import { substituteThreads } from "./threads.ts";
 import { substituteRandomness, substituteTime } from "./time.ts";
 
@@ -44,6 +45,7 @@ substituteRandomness();
 substituteDisk();
 substituteKv();
 substituteNetwork();
+substituteSockets();
 substituteThreads();
 substituteChildren();
 substituteProcess();
@@ -86,6 +88,7 @@ export async function onSimulatedMachine<T>(
       return process;
     },
     freePort,
+    connect,
     serveMail: (receive) => Promise.resolve(serveMail(receive)),
     async idle(milliseconds) {
       idlers++;
