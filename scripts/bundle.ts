@@ -1,5 +1,7 @@
 // Writes dist/sohara.js and its chunks. All that is special here serves start-up, which a shell user pays on every call.
+import { createRequire } from "node:module";
 import { pathToFileURL } from "node:url";
+import "@platformatic/kafka";
 import "re2js";
 import "yaml";
 import manifest from "../deno.json" with { type: "json" };
@@ -66,6 +68,8 @@ const EDITS: [pattern: RegExp, replacement: string][] = [
     /import ?\{ ?createRequire as (__deno_internal_createRequire) ?\} from "node:module";/g,
     'const $1=(url)=>(id)=>process.getBuiltinModule("node:module").createRequire(url)(id);',
   ],
+  // The Kafka client's codecs are in a file that it looks for in its own package.
+  [/"\.\.\/dist\/native\.wasm"/g, '"kafka-codecs.bin"'],
   // The bundler labels a package's modules with their paths in the cache of the machine that built them.
   [/^(\s*(?:\/\/ |"))[^"\n]*?\/npm\/[^/\n]+\/(?=(?:@[\w.-]+\/)?[\w.-]+\/\d+\.\d+\.\d+)/gm, "$1npm:"],
 ];
@@ -88,6 +92,8 @@ for (const { name } of [...Deno.readDirSync("dist")]) {
 }
 await Deno.writeTextFile("dist/sohara.js", COMMAND, { mode: 0o755 });
 await Deno.writeFile("dist/parquet-wasm.bin", parquetBinary());
+const kafkaCodecs = createRequire(import.meta.resolve("@platformatic/kafka")).resolve("@platformatic/wasm-utils");
+await Deno.copyFile(new URL("native.wasm", pathToFileURL(kafkaCodecs)), "dist/kafka-codecs.bin");
 await Deno.copyFile(new URL("index.cjs", import.meta.resolve("re2js")), "dist/re2js.cjs");
 await Deno.writeTextFile("dist/NOTICES.txt", await notices(["main.ts", "src/dashboard/page/main.tsx"]));
 console.log("wrote dist/sohara.js");

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { deno } from "./deno.ts";
 
 /** What is read of `deno info --json`. */
@@ -14,6 +15,8 @@ export async function notices(entries: string[]): Promise<string> {
     const ids = new Set(modules.flatMap(({ npmPackage }) => npmPackage ?? []));
     for (const id of ids) {
       const { name, version, dependencies, localPath } = npmPackages[id];
+      // An optional package for another platform is not installed.
+      if (!existsSync(localPath)) continue;
       for (const dependency of dependencies) ids.add(dependency);
       texts.set(`${name} ${version}`, licenceIn(localPath));
     }

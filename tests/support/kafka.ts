@@ -173,22 +173,25 @@ export function startKafka(options = {}) {
   return new KafkaServer(options).format().start();
 }
 
-let shared;
-
-/**
- * One server for all the tests of a file, with the options of the first call. If `TEST_KAFKA` is the address of a
- * running one, such as that of `deno task kafka`, that is used, and has only `brokers`.
- */
-export function sharedKafka(options) {
-  const brokers = Deno.env.get("TEST_KAFKA");
-  if (brokers) return Promise.resolve({ brokers });
-  return shared ??= startKafka(options).then((server) => {
-    addEventListener("unload", () => {
-      server.signal("SIGKILL");
-      server.folder[Symbol.dispose]();
+/** Gives a function that starts one server for all the tests of a file, when the first asks for it. */
+export function ownKafka(options) {
+  let started;
+  return () =>
+    started ??= startKafka(options).then((server) => {
+      addEventListener("unload", () => {
+        server.signal("SIGKILL");
+        server.folder[Symbol.dispose]();
+      });
+      return server;
     });
-    return server;
-  });
+}
+
+const shared = ownKafka();
+
+/** For tests that leave the server running. `TEST_KAFKA` may name one to use, such as that of `deno task kafka`. */
+export function sharedKafka() {
+  const brokers = Deno.env.get("TEST_KAFKA");
+  return brokers ? Promise.resolve({ brokers }) : shared();
 }
 
 if (import.meta.main) {

@@ -36,14 +36,19 @@ export async function administer({ brokers }, use) {
   }
 }
 
-/** Makes a topic, under a new name unless it is given one, and gives the name. */
+/** Makes a topic, under a new name unless it is given one, and gives the name. `on` lists each partition's brokers. */
 export async function createTopic(
   server,
-  { name = `t${crypto.randomUUID().slice(0, 8)}`, partitions = 1, replicas = 1, settings = {} } = {},
+  { name = `t${crypto.randomUUID().slice(0, 8)}`, partitions = 1, settings = {}, on } = {},
 ) {
   const configs = Object.entries(settings).map(([name, value]) => ({ name, value: String(value) }));
   await administer(server, async (admin) => {
-    await admin.createTopics({ topics: [name], partitions, replicas, configs });
+    const assignments = on?.map((brokers, partition) => ({ partition, brokers }));
+    await admin.createTopics({
+      topics: [name],
+      configs,
+      ...on ? { assignments, partitions: -1, replicas: -1 } : { partitions },
+    });
     await admin.metadata({ topics: [name], forceUpdate: true });
   });
   return name;
@@ -51,7 +56,11 @@ export async function createTopic(
 
 /** Gives a topic `count` partitions in all. */
 export function addPartitions(server, name, count) {
-  return administer(server, (admin) => admin.createPartitions({ topics: [{ name, count, assignments: null }] }));
+  return administer(server, async (admin) => {
+    await admin.createPartitions({ topics: [{ name, count, assignments: null }] });
+    // The broker learns of them a moment after the controller has answered.
+    while ((await admin.metadata({ topics: [name], forceUpdate: true })).topics.get(name).partitionsCount < count);
+  });
 }
 
 /** Removes the messages before an offset, as retention would. */

@@ -1,7 +1,9 @@
 import type { LazyStepType, LazyTriggerType } from "../../contracts/registry.ts";
 import type { BrokerTypes } from "./definition.ts";
 
-const DEFINITIONS: [type: string, load: () => Promise<{ default: BrokerTypes }>][] = [];
+const DEFINITIONS: [type: string, load: () => Promise<{ default: BrokerTypes }>][] = [
+  ["kafka", () => import("./kafka.ts")],
+];
 
 export const steps: LazyStepType[] = DEFINITIONS.flatMap(([type, load]) =>
   (["source", "sink"] as const).map((kind) =>

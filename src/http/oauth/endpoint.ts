@@ -1,6 +1,6 @@
 import { isCredentialInRequest } from "../../data/credentials.ts";
 import type { Call } from "../call.ts";
-import { Exchange, type ExchangeContext, readUpTo } from "../exchange.ts";
+import { Exchange, type ExchangeContext, readUpTo, type Surroundings } from "../exchange.ts";
 import type { OAuthOptions } from "./options.ts";
 
 const REFUSALS = [400, 401, 403];
@@ -23,7 +23,10 @@ export interface Grant {
 }
 
 /** What a token request takes from the step that makes it. */
-export type Caller = Pick<ExchangeContext, "context" | "client" | "watchdog" | "wording">;
+export type Caller<Context extends Surroundings = ExchangeContext["context"]> = Pick<
+  ExchangeContext<Context>,
+  "context" | "client" | "watchdog" | "wording"
+>;
 
 /** One way to name the client in a token request. */
 interface ClientAuth {
@@ -42,7 +45,7 @@ export class TokenEndpoint {
   }
 
   /** It rejects with a `RecordError`, whose class is `data` for a refusal. */
-  async request(caller: Caller, refreshToken?: string): Promise<Grant> {
+  async request(caller: Caller<Surroundings>, refreshToken?: string): Promise<Grant> {
     for (let index = 0;; index++) {
       const way = this.#ways[index], askedAt = caller.context.host.clock.now();
       const { exchange, reply } = await this.#post(caller, way, refreshToken);
@@ -67,7 +70,7 @@ export class TokenEndpoint {
   }
 
   async #post(
-    caller: Caller,
+    caller: Caller<Surroundings>,
     { headers, fields }: ClientAuth,
     refreshToken?: string,
   ): Promise<{ exchange: Exchange; reply: Record<string, unknown> }> {

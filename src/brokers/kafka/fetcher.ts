@@ -1,0 +1,149 @@
+import type { ReadAhead } from "../read_ahead.ts";
+import { type Cluster, EARLIEST, LATEST, leaderOf, type Topic } from "./cluster.ts";
+import type { Cursor } from "./cursor.ts";
+import { isMissingTopic, KafkaError } from "./errors.ts";
+import { fetch } from "./requests.ts";
+import { PATIENCE, type Retries } from "./retries.ts";
+
+/** What a fetcher needs of its consumer. */
+export interface FetcherHost {
+  cluster: Cluster;
+  ahead: ReadAhead;
+  retries: Retries;
+  /** It ends the read-ahead once every cursor is at its end. */
+  stopsAtEnd: boolean;
+  /** The topic has another id, or another number of partitions. */
+  onChange(): void;
+  fail(error: unknown): void;
+}
+
+/** Reads the cursors' partitions from their leaders, with one request at a time to each. */
+export class Fetcher {
+  /** The partition that has gone longest without messages comes first, since a broker fills its response in order. */
+  readonly #cursors = new Map<number, Cursor>();
+  /** The leaders that are being read. `undefined` stands for the partitions that have none. */
+  readonly #following = new Set<string | undefined>();
+  #refreshing?: Promise<void>;
+  #wasMissing = false;
+  #progressAt?: number;
+
+  constructor(public topic: Topic, readonly host: FetcherHost) {}
+
+  add(cursors: readonly Cursor[]): void {
+    for (const cursor of cursors) this.#cursors.set(cursor.partition, cursor);
+    this.#dispatch();
+  }
+
+  remove(partitions: readonly number[]): void {
+    for (const partition of partitions) {
+      const cursor = this.#cursors.get(partition);
+      if (cursor) this.host.ahead.drop(cursor.name);
+      this.#cursors.delete(partition);
+    }
+  }
+
+  /** Asks for the topic's partitions and their leaders. */
+  refresh(): Promise<void> {
+    return this.#refreshing ??= this.#refresh().finally(() => this.#refreshing = undefined);
+  }
+
+  async #refresh(): Promise<void> {
+    const topic = await this.host.cluster.topic(this.topic.name).catch((error) => {
+      if (!isMissingTopic(error)) throw error;
+      this.#wasMissing = true;
+      throw new KafkaError(error.message, !this.host.stopsAtEnd, error.code);
+    });
+    const isNew = topic.id !== this.topic.id;
+    if (isNew && this.host.stopsAtEnd) throw new KafkaError(`the topic "${topic.name}" was deleted meanwhile`, false);
+    const hasChanged = isNew || this.#wasMissing || topic.leaders.length !== this.topic.leaders.length;
+    this.topic = topic;
+    this.#wasMissing = false;
+    this.#dispatch();
+    if (hasChanged) this.host.onChange();
+  }
+
+  #dispatch(): void {
+    for (const cursor of this.#cursors.values()) cursor.checkTopic(this.topic);
+    const open = this.#open();
+    if (this.host.stopsAtEnd && this.#cursors.size > 0 && open.length === 0) this.host.ahead.end();
+    for (const { partition } of open) {
+      const leader = this.topic.leaders[partition];
+      if (this.#following.has(leader)) continue;
+      this.#following.add(leader);
+      this.#follow(leader).catch(this.host.fail);
+    }
+  }
+
+  #open(): Cursor[] {
+    const count = this.topic.leaders.length;
+    return [...this.#cursors.values()].filter(({ isDone, partition }) => !isDone && partition < count);
+  }
+
+  #ledBy(leader: string | undefined): Cursor[] {
+    return this.#open().filter(({ partition }) => this.topic.leaders[partition] === leader);
+  }
+
+  async #follow(leader: string | undefined): Promise<void> {
+    const { ahead, retries } = this.host;
+    do {
+      await ahead.untilRoom();
+      let tries = 0;
+      await retries.run(async () => {
+        if (tries++ > 0) await this.refresh();
+        const cursors = this.#ledBy(leader);
+        if (cursors.length === 0) return;
+        await (cursors.some(({ position }) => position.offset < 0) ? this.#locate(cursors) : this.#fetch(cursors));
+      });
+    } while (this.#ledBy(leader).length > 0);
+    this.#following.delete(leader);
+    this.#dispatch();
+  }
+
+  /** Notes where cursors stand. The result gives a partition's cursor if it is still ours, and still stands there. */
+  #snapshot(cursors: Cursor[]): (partition: number) => Cursor | undefined {
+    const asked = new Map(cursors.map(({ partition, position }) => [partition, position]));
+    return (partition) => {
+      const cursor = this.#cursors.get(partition);
+      return cursor?.position === asked.get(partition) ? cursor : undefined;
+    };
+  }
+
+  async #locate(cursors: Cursor[]): Promise<void> {
+    const unmoved = this.#snapshot(cursors);
+    await Promise.all([EARLIEST, LATEST].map(async (which) => {
+      const partitions = cursors.filter(({ position }) => position.offset === which).map(({ partition }) => partition);
+      const offsets = await this.host.cluster.offsets(this.topic, partitions, which);
+      for (const [partition, offset] of offsets) unmoved(partition)?.found(offset);
+    }));
+  }
+
+  async #fetch(cursors: Cursor[]): Promise<void> {
+    const unmoved = this.#snapshot(cursors), errors: unknown[] = [];
+    const connection = this.host.cluster.connection(leaderOf(this.topic, cursors[0].partition), "fetches");
+    const wanted = cursors.map(({ partition, position }) => ({ partition, ...position }));
+    for (const fetched of await fetch(connection, this.topic, wanted)) {
+      const cursor = unmoved(fetched.partition);
+      try {
+        cursor?.accept(fetched);
+      } catch (error) {
+        errors.push(error);
+      }
+      if (!cursor || unmoved(cursor.partition)) continue;
+      this.#cursors.delete(cursor.partition);
+      this.#cursors.set(cursor.partition, cursor);
+      this.#progressAt = undefined;
+    }
+    if (errors.length > 0) throw errors[0];
+    if (this.host.stopsAtEnd) this.#expectProgress(cursors[0]);
+  }
+
+  /** A run would otherwise wait for good on a broker that keeps back messages before the end that it has named. */
+  #expectProgress({ name, position, end }: Cursor): void {
+    const now = this.host.retries.context.clock.now();
+    if (now < (this.#progressAt ??= now) + PATIENCE) return;
+    throw new KafkaError(
+      `Kafka gives nothing of ${name} at offset ${position.offset}, though it ends at ${end}`,
+      false,
+    );
+  }
+}
