@@ -1,5 +1,5 @@
 import { apiVersionsV1, findCoordinatorV2, listOffsetsV4, metadataV12, metadataV7 } from "@platformatic/kafka";
-import { Connection } from "./connection.ts";
+import { KafkaConnection } from "./connection.ts";
 import { isTransient, KafkaError, refusal, UNREACHABLE } from "./errors.ts";
 import { type Address, type Connecting, formatAddress, parseAddress } from "./options.ts";
 
@@ -21,7 +21,7 @@ export interface Topic {
 
 /** The connections of one consumer, producer or monitor, and what it knows of the brokers. */
 export class Cluster {
-  readonly #connections = new Map<string, Connection>();
+  readonly #connections = new Map<string, KafkaConnection>();
   /** The brokers to ask about the cluster, with the one that answered last in front. */
   #known: string[];
   #hasTopicIds?: boolean;
@@ -32,17 +32,17 @@ export class Cluster {
   }
 
   /** A broker answers a connection's requests one by one, so those that wait long have a `purpose` of their own. */
-  connection(address: string, purpose = "", timeout?: number): Connection {
+  connection(address: string, purpose = "", timeout?: number): KafkaConnection {
     if (this.#isClosed) throw new KafkaError("the connections to Kafka are closed", true);
     return this.#connections.getOrInsertComputed(`${address} ${purpose}`, () => {
       const isGiven = this.options.brokers.includes(address);
       const place = isGiven ? address : `${address}, which the cluster names in its advertised.listeners`;
-      return new Connection(parseAddress(address)!, this.options, place, timeout);
+      return new KafkaConnection(parseAddress(address)!, this.options, place, timeout);
     });
   }
 
   /** Asks the first broker that can be reached. */
-  async ask<T>(request: (connection: Connection) => Promise<T>): Promise<T> {
+  async ask<T>(request: (connection: KafkaConnection) => Promise<T>): Promise<T> {
     const errors: KafkaError[] = [];
     for (const address of [...this.#known]) {
       try {
@@ -114,7 +114,7 @@ export function partitionsOf(topic: Topic): number[] {
   return [...topic.leaders.keys()];
 }
 
-async function hasTopicIds(connection: Connection): Promise<boolean> {
+async function hasTopicIds(connection: KafkaConnection): Promise<boolean> {
   const { apiKeys } = await connection.call("name its versions", apiVersionsV1.api, "", "");
   const newest = (key: number) => apiKeys.find(({ apiKey }) => apiKey === key)?.maxVersion ?? -1;
   if (newest(FETCH) >= 11) return newest(FETCH) >= 13 && newest(METADATA) >= 12;

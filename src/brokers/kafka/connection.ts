@@ -14,7 +14,7 @@ const CONNECT_TIMEOUT = 10_000;
 export const REQUEST_TIMEOUT = 15_000;
 
 /** One connection to one broker, which is made when it is needed, and made again after it broke. */
-export class Connection {
+export class KafkaConnection {
   #socket?: Socket;
   #opened?: Promise<Socket>;
   #hasAnswered = false;

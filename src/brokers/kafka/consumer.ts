@@ -4,14 +4,14 @@ import { rest } from "../../util/clock.ts";
 import { Mutex } from "../../util/mutex.ts";
 import { ReadAhead } from "../read_ahead.ts";
 import { Cluster, LATEST, partitionsOf } from "./cluster.ts";
-import { Cursor } from "./cursor.ts";
+import { PartitionCursor } from "./cursor.ts";
 import { isMissingTopic, KafkaError } from "./errors.ts";
 import { Fetcher } from "./fetcher.ts";
 import { GroupOffsets, OUTSIDER } from "./group_offsets.ts";
 import { Membership } from "./membership.ts";
 import { DEFAULT_SESSION_TIMEOUT, type Reading } from "./options.ts";
 import { decodePosition, isOfOtherTopic, partitionName, partitionNumber, startingPositions } from "./positions.ts";
-import { Retries } from "./retries.ts";
+import { Retrier } from "./retries.ts";
 
 /** How often it looks for new partitions. */
 const REFRESH_INTERVAL = 2000;
@@ -26,7 +26,7 @@ export class KafkaConsumer implements BrokerConsumer {
   readonly #cluster: Cluster;
   readonly #ahead = new ReadAhead();
   readonly #stopped = new AbortController();
-  readonly #retries: Retries;
+  readonly #retries: Retrier;
   readonly #group?: GroupOffsets;
   #fetcher!: Fetcher;
   #membership?: Membership;
@@ -39,7 +39,7 @@ export class KafkaConsumer implements BrokerConsumer {
 
   private constructor(readonly options: Reading, readonly host: ConsumerHost) {
     this.#cluster = new Cluster(options);
-    this.#retries = new Retries({ ...host, signal: this.#stopped.signal }, host.stopsAtEnd ? "briefly" : "forever");
+    this.#retries = new Retrier({ ...host, signal: this.#stopped.signal }, host.stopsAtEnd ? "briefly" : "forever");
     if (host.group !== undefined) this.#group = new GroupOffsets(this.#cluster, host.group, options.topic);
   }
 
@@ -56,7 +56,7 @@ export class KafkaConsumer implements BrokerConsumer {
 
   async #start(): Promise<void> {
     const { stopsAtEnd = false } = this.host, cluster = this.#cluster, group = this.#group;
-    const retries = new Retries(this.#retries.context, "briefly");
+    const retries = new Retrier(this.#retries.context, "briefly");
     const topic = await retries.run(() =>
       cluster.topic(this.options.topic).catch((error) => {
         throw isMissingTopic(error) ? new KafkaError(error.message, false) : error;
@@ -137,7 +137,7 @@ export class KafkaConsumer implements BrokerConsumer {
       return startingPositions(fetcher.topic, partitions, sources);
     });
     const cursorAt = (start: typeof starts[number]) =>
-      new Cursor(this.options.topic, start.partition, start, this.#ahead, this.#ends?.get(start.partition));
+      new PartitionCursor(this.options.topic, start.partition, start, this.#ahead, this.#ends?.get(start.partition));
     fetcher.add(starts.map(cursorAt));
     // A crash may have come between a checkpoint and its acknowledgement.
     const stored = starts.filter(({ isStored, position }) => isStored && !isOfOtherTopic(position, fetcher.topic));

@@ -4,7 +4,7 @@ import type { ReadAhead } from "../read_ahead.ts";
 import { EARLIEST, type Topic } from "./cluster.ts";
 import { KafkaError, refusal } from "./errors.ts";
 import { encodePosition, isOfOtherTopic, partitionName, type Position } from "./positions.ts";
-import { readBatches, Records } from "./record_reader.ts";
+import { FetchedRecords, readBatches } from "./record_reader.ts";
 import type { Fetched } from "./requests.ts";
 
 const OFFSET_OUT_OF_RANGE = 1;
@@ -12,7 +12,7 @@ const OFFSET_OUT_OF_RANGE = 1;
 const UNPACKED_BYTES = 2 ** 23;
 
 /** Follows one partition, and passes on its messages and a note of any that are gone. */
-export class Cursor {
+export class PartitionCursor {
   readonly name: string;
   /** Never changed in place, so a response can be matched with the position that it was asked for. */
   position: Position;
@@ -94,7 +94,7 @@ export class Cursor {
     return `${to - from > 1 ? `offsets ${from} to ${to - 1}` : `offset ${from}`} of ${this.name}`;
   }
 
-  #advance(change: Partial<Position>, missing?: string, records = new Records()): void {
+  #advance(change: Partial<Position>, missing?: string, records = new FetchedRecords()): void {
     const position = this.position = { ...this.position, ...change }, count = records.bodies.length;
     this.#hasReachedEnd = position.offset === this.end || (missing !== undefined && position.offset > this.end);
     const slice = (start: number, end: number) => {
@@ -110,14 +110,14 @@ class KafkaBatch implements MessageBatch {
   readonly bodies: (Uint8Array | null)[];
   readonly position: Value;
   readonly #place: { topic: string; partition: number };
-  readonly #records: Records;
+  readonly #records: FetchedRecords;
   readonly #start: number;
   readonly #idPrefix: string;
 
   constructor(
-    cursor: Cursor,
+    cursor: PartitionCursor,
     reached: Position,
-    records: Records,
+    records: FetchedRecords,
     start: number,
     end: number,
     readonly missing?: string,

@@ -1,15 +1,15 @@
 import type { ReadAhead } from "../read_ahead.ts";
 import { type Cluster, EARLIEST, LATEST, leaderOf, type Topic } from "./cluster.ts";
-import type { Cursor } from "./cursor.ts";
+import type { PartitionCursor } from "./cursor.ts";
 import { isMissingTopic, KafkaError } from "./errors.ts";
 import { fetch } from "./requests.ts";
-import { PATIENCE, type Retries } from "./retries.ts";
+import { PATIENCE, type Retrier } from "./retries.ts";
 
 /** What a fetcher needs of its consumer. */
 export interface FetcherHost {
   cluster: Cluster;
   ahead: ReadAhead;
-  retries: Retries;
+  retries: Retrier;
   /** It ends the read-ahead once every cursor is at its end. */
   stopsAtEnd: boolean;
   /** The topic has another id, or another number of partitions. */
@@ -20,7 +20,7 @@ export interface FetcherHost {
 /** Reads the cursors' partitions from their leaders, with one request at a time to each. */
 export class Fetcher {
   /** The partition that has gone longest without messages comes first, since a broker fills its response in order. */
-  readonly #cursors = new Map<number, Cursor>();
+  readonly #cursors = new Map<number, PartitionCursor>();
   /** The leaders that are being read. `undefined` stands for the partitions that have none. */
   readonly #following = new Set<string | undefined>();
   #refreshing?: Promise<void>;
@@ -29,7 +29,7 @@ export class Fetcher {
 
   constructor(public topic: Topic, readonly host: FetcherHost) {}
 
-  add(cursors: readonly Cursor[]): void {
+  add(cursors: readonly PartitionCursor[]): void {
     for (const cursor of cursors) this.#cursors.set(cursor.partition, cursor);
     this.#dispatch();
   }
@@ -74,12 +74,12 @@ export class Fetcher {
     }
   }
 
-  #open(): Cursor[] {
+  #open(): PartitionCursor[] {
     const count = this.topic.leaders.length;
     return [...this.#cursors.values()].filter(({ isDone, partition }) => !isDone && partition < count);
   }
 
-  #ledBy(leader: string | undefined): Cursor[] {
+  #ledBy(leader: string | undefined): PartitionCursor[] {
     return this.#open().filter(({ partition }) => this.topic.leaders[partition] === leader);
   }
 
@@ -100,7 +100,7 @@ export class Fetcher {
   }
 
   /** Notes where cursors stand. The result gives a partition's cursor if it is still ours, and still stands there. */
-  #snapshot(cursors: Cursor[]): (partition: number) => Cursor | undefined {
+  #snapshot(cursors: PartitionCursor[]): (partition: number) => PartitionCursor | undefined {
     const asked = new Map(cursors.map(({ partition, position }) => [partition, position]));
     return (partition) => {
       const cursor = this.#cursors.get(partition);
@@ -108,7 +108,7 @@ export class Fetcher {
     };
   }
 
-  async #locate(cursors: Cursor[]): Promise<void> {
+  async #locate(cursors: PartitionCursor[]): Promise<void> {
     const unmoved = this.#snapshot(cursors);
     await Promise.all([EARLIEST, LATEST].map(async (which) => {
       const partitions = cursors.filter(({ position }) => position.offset === which).map(({ partition }) => partition);
@@ -117,7 +117,7 @@ export class Fetcher {
     }));
   }
 
-  async #fetch(cursors: Cursor[]): Promise<void> {
+  async #fetch(cursors: PartitionCursor[]): Promise<void> {
     const unmoved = this.#snapshot(cursors), errors: unknown[] = [];
     const connection = this.host.cluster.connection(leaderOf(this.topic, cursors[0].partition), "fetches");
     const wanted = cursors.map(({ partition, position }) => ({ partition, ...position }));
@@ -138,7 +138,7 @@ export class Fetcher {
   }
 
   /** A run would otherwise wait for good on a broker that keeps back messages before the end that it has named. */
-  #expectProgress({ name, position, end }: Cursor): void {
+  #expectProgress({ name, position, end }: PartitionCursor): void {
     const now = this.host.retries.context.clock.now();
     if (now < (this.#progressAt ??= now) + PATIENCE) return;
     throw new KafkaError(

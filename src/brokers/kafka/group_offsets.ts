@@ -1,6 +1,6 @@
 import { describeGroupsV2, offsetCommitV7, offsetFetchV5 } from "@platformatic/kafka";
 import type { Cluster } from "./cluster.ts";
-import type { Connection } from "./connection.ts";
+import type { KafkaConnection } from "./connection.ts";
 import { KafkaError } from "./errors.ts";
 
 /** Who commits. One that has not joined may do so only while the group has no members. */
@@ -19,7 +19,7 @@ export class GroupOffsets {
   constructor(readonly cluster: Cluster, readonly group: string, readonly topic: string) {}
 
   /** After any failure, the coordinator is looked for again. */
-  async atCoordinator<T>(request: (connection: Connection) => Promise<T>, purpose = "group", timeout?: number) {
+  async atCoordinator<T>(request: (connection: KafkaConnection) => Promise<T>, purpose = "group", timeout?: number) {
     try {
       this.#coordinator ??= await this.cluster.coordinator(this.group);
       return await request(this.cluster.connection(this.#coordinator, purpose, timeout));

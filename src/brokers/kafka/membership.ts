@@ -17,10 +17,10 @@ import {
 import { rest } from "../../util/clock.ts";
 import { sha256 } from "../../util/hash.ts";
 import { assign } from "./assignor.ts";
-import { type Connection, REQUEST_TIMEOUT } from "./connection.ts";
+import { type KafkaConnection, REQUEST_TIMEOUT } from "./connection.ts";
 import { codeOf, isTransient, refusal } from "./errors.ts";
 import type { Committer, GroupOffsets } from "./group_offsets.ts";
-import type { Retries } from "./retries.ts";
+import type { Retrier } from "./retries.ts";
 
 /** How long the group waits for a member to join a rebalance. */
 const REBALANCE_TIMEOUT = 60_000;
@@ -30,7 +30,7 @@ const EXPELLED = ["UNKNOWN_MEMBER_ID", "ILLEGAL_GENERATION", "FENCED_INSTANCE_ID
 
 /** What a member needs of its consumer. */
 export interface Member {
-  retries: Retries;
+  retries: Retrier;
   name: string;
   sessionTimeout: number;
   countPartitions(topic: string): Promise<number>;
@@ -96,7 +96,7 @@ export class Membership {
   /** It goes on during a rebalance, as the member may take long to give up its partitions. */
   async #beat(signal: AbortSignal): Promise<void> {
     const { retries, sessionTimeout } = this.member, { generation, memberId, instanceId } = this.#self;
-    const beat = (at: Connection) =>
+    const beat = (at: KafkaConnection) =>
       at.call(this.#action, heartbeatV3.api, this.offsets.group, generation, memberId, instanceId);
     while (await rest(retries.context.clock, Math.min(sessionTimeout / 5, 500), signal)) {
       try {
@@ -135,7 +135,7 @@ export class Membership {
     }
   }
 
-  async #joinAt(at: Connection): Promise<number[]> {
+  async #joinAt(at: KafkaConnection): Promise<number[]> {
     const { group, topic } = this.offsets, self = this.#self;
     const metadata = encodeConsumerProtocolSubscription({
       version: PROTOCOL_VERSION,

@@ -12,7 +12,7 @@ import type { Writing } from "./options.ts";
 import { Partitioner } from "./partitioner.ts";
 import { RecordWriter, type Sequence } from "./record_writer.ts";
 import { produce } from "./requests.ts";
-import { Retries } from "./retries.ts";
+import { Retrier } from "./retries.ts";
 import { Routes } from "./routes.ts";
 
 /** Just under what a topic takes by default. */
@@ -79,7 +79,7 @@ export class KafkaProducer implements BrokerProducer {
     };
     signal.addEventListener("abort", disconnect);
     try {
-      await new Retries({ clock: this.context.clock, signal }, "briefly").run(() => this.#attempt(delivery));
+      await new Retrier({ clock: this.context.clock, signal }, "briefly").run(() => this.#attempt(delivery));
     } catch (error) {
       signal.throwIfAborted();
       if (!(error instanceof KafkaError)) throw error;

@@ -29,7 +29,7 @@ class Fields {
 }
 
 /** Neighbouring messages of a partition, by column. Keys and headers stay in the fetched bytes until they are wanted. */
-export class Records {
+export class FetchedRecords {
   readonly bodies: (Uint8Array | null)[] = [];
   readonly offsets: number[] = [];
   readonly times: number[] = [];
@@ -126,7 +126,7 @@ export interface AbortedTransaction {
 }
 
 export interface Read {
-  records: Records;
+  records: FetchedRecords;
   /** The offset to fetch next. It is also past what is no message: markers, aborted messages and compacted ones. */
   next: number;
   /** The epoch of the leader that wrote all that was read. */
@@ -144,7 +144,7 @@ export function readBatches(
   aborted: readonly AbortedTransaction[],
   { from, to, budget }: { from: number; to: number; budget: number },
 ): Read {
-  const read: Read = { records: new Records(), next: from }, view = viewOf(bytes);
+  const read: Read = { records: new FetchedRecords(), next: from }, view = viewOf(bytes);
   const upcoming = aborted.toSorted((a, b) => b.firstOffset - a.firstOffset), aborting = new Set<number>();
   for (let at = 0, end; at + AT.magic < bytes.length && read.next < to && read.records.size < budget; at = end) {
     end = at + AT.leaderEpoch + view.getInt32(at + AT.length);

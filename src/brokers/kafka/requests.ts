@@ -2,7 +2,7 @@
 
 import { createAPI, fetchV11, fetchV13, produceV7, type Reader, Writer } from "@platformatic/kafka";
 import { READ_COMMITTED, type Topic } from "./cluster.ts";
-import { type Connection, REQUEST_TIMEOUT } from "./connection.ts";
+import { type KafkaConnection, REQUEST_TIMEOUT } from "./connection.ts";
 import { refusal } from "./errors.ts";
 import { asBuffer } from "./record_batch.ts";
 import type { AbortedTransaction } from "./record_reader.ts";
@@ -57,7 +57,7 @@ const FETCH_BY_ID = fetchApi(true), FETCH_BY_NAME = fetchApi(false);
 
 /** `epoch` is that of the last batch that was read. Earlier partitions are served first. */
 export async function fetch(
-  connection: Connection,
+  connection: KafkaConnection,
   topic: Topic,
   wanted: readonly { partition: number; offset: number; epoch?: number }[],
 ): Promise<Fetched[]> {
@@ -97,7 +97,7 @@ function produceRequest(batches: readonly PartitionBatch[]): Writer {
 const PRODUCE = createAPI(produceV7.api.key, 7, produceRequest, produceV7.parseResponse, false, false);
 
 /** Takes at most one batch for each partition, and gives the error code of each, which is 0 once all replicas have it. */
-export async function produce(connection: Connection, batches: readonly PartitionBatch[]): Promise<number[]> {
+export async function produce(connection: KafkaConnection, batches: readonly PartitionBatch[]): Promise<number[]> {
   const { response } = await connection.attempt(PRODUCE, batches);
   const codes = new Map<string, number>();
   for (const { name, partitionResponses } of response.responses) {

@@ -11,7 +11,7 @@ export function backoff(failures: number): number {
 }
 
 /** Tries tasks again after transient errors. `briefly` is only while the cluster answers, as during an election. */
-export class Retries {
+export class Retrier {
   /** The last error of each task that is being tried again. */
   readonly #errors = new Map<unknown, string>();
 
