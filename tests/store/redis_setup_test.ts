@@ -100,12 +100,10 @@ redisTest("redis: Redis Cluster is refused", async () => {
   let port = freePort();
   while (port > 55_000) port = freePort();
   await using server = await startRedis({ "cluster-enabled": "yes", port });
-  for (const url of [server.url, `${server.url}/1`]) await assert.rejects(open({ url }), /cluster/i);
+  const refused = /is Redis Cluster, which the redis adapter does not support/;
+  await assert.rejects(open(server), refused);
   server.cli("ACL", "SETUSER", "default", "-info");
-  await assert.rejects(
-    open(server, { accept: ["eviction"] }),
-    /is Redis Cluster, which the redis adapter does not support/,
-  );
+  await assert.rejects(open(server, { accept: ["eviction", "lost_writes"] }), refused);
 });
 
 redisTest(

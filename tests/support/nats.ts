@@ -1,21 +1,20 @@
 import { freePort } from "./ports.ts";
 import { testsNeeding } from "./programs.ts";
+import { SpawnedServer } from "./spawned_server.ts";
 
 const isInstalled = await new Deno.Command("nats-server", { args: ["-v"] }).output().then(() => true, () => false);
 
 export const natsTest = testsNeeding("nats-server", isInstalled);
 
 /** One JetStream server on loopback. `start` after `kill` brings it back on the same port with the same data. */
-class NatsServer {
+class NatsServer extends SpawnedServer {
   port = freePort();
   url = `nats://127.0.0.1:${this.port}`;
   folder = Deno.makeTempDirSync({ prefix: "sohara-nats-" });
-  log = "";
   #args;
-  #child;
-  #exited;
 
   constructor(args, config) {
+    super();
     if (config) Deno.writeTextFileSync(`${this.folder}/config`, config);
     if (config) args = ["-c", `${this.folder}/config`, ...args];
     this.#args = ["-a", "127.0.0.1", "-p", String(this.port), "-sd", this.folder, ...args];
@@ -26,29 +25,8 @@ class NatsServer {
     return { name: "nats", config: { servers: [this.url], ...config } };
   }
 
-  async start() {
-    this.log = "";
-    this.#child = new Deno.Command("nats-server", { args: this.#args, stdout: "null", stderr: "piped" }).spawn();
-    const ready = Promise.withResolvers();
-    this.#exited = (async () => {
-      for await (const text of this.#child.stderr.pipeThrough(new TextDecoderStream())) {
-        if ((this.log += text).includes("Server is ready")) ready.resolve();
-      }
-      await this.#child.status;
-      this.#child = undefined;
-      ready.reject(new Error(`nats-server did not start:\n${this.log}`));
-    })();
-    await ready.promise;
-    return this;
-  }
-
-  signal(name) {
-    this.#child?.kill(name);
-  }
-
-  async kill() {
-    this.signal("SIGKILL");
-    await this.#exited;
+  start() {
+    return this.spawn("nats-server", { args: this.#args, logsTo: "stderr", ready: "Server is ready" });
   }
 
   async [Symbol.asyncDispose]() {

@@ -1,5 +1,6 @@
 import { freePort } from "./ports.ts";
 import { run, testsNeeding } from "./programs.ts";
+import { SpawnedServer } from "./spawned_server.ts";
 
 /** `REDIS_SERVER=valkey-server` runs the same tests on Valkey. */
 const PROGRAM = Deno.env.get("REDIS_SERVER") ?? "redis-server";
@@ -8,22 +9,16 @@ const isInstalled = await new Deno.Command(PROGRAM, { args: ["-v"] }).output().t
 export const redisTest = testsNeeding("redis-server", isInstalled);
 
 /** One server on loopback. `start` after `kill` brings it back on the same port with the same data. */
-class RedisServer {
+class RedisServer extends SpawnedServer {
   folder = Deno.makeTempDirSync({ prefix: "sohara-redis-" });
-  log = "";
   #settings;
-  #child;
-  #exited;
 
   constructor({ port = freePort(), ...settings }) {
+    super();
     this.port = port;
     this.url = `redis://127.0.0.1:${port}`;
     const safe = { appendonly: "yes", appendfsync: "always", save: "" };
     this.#settings = { bind: "127.0.0.1", port, dir: this.folder, ...safe, ...settings };
-  }
-
-  get pid() {
-    return this.#child.pid;
   }
 
   /** The `adapter` of a sohara.yaml that keeps its store here. */
@@ -31,38 +26,17 @@ class RedisServer {
     return { name: "redis", config: { url: this.url, ...config } };
   }
 
-  /** It resolves once the log has the text `until`. */
-  async start(until = "Ready to accept connections") {
-    this.log = "";
+  /** It resolves once the log has the text `ready`. */
+  start(ready = "Ready to accept connections") {
     const args = Object.entries(this.#settings).flatMap((
       [name, value],
     ) => [`--${name}`, ...[value].flat().map(String)]);
-    this.#child = new Deno.Command(PROGRAM, { args, stdout: "piped" }).spawn();
-    const ready = Promise.withResolvers();
-    this.#exited = (async () => {
-      for await (const text of this.#child.stdout.pipeThrough(new TextDecoderStream())) {
-        if ((this.log += text).includes(until)) ready.resolve();
-      }
-      await this.#child.status;
-      this.#child = undefined;
-      ready.reject(new Error(`${PROGRAM} did not start:\n${this.log}`));
-    })();
-    await ready.promise;
-    return this;
+    return this.spawn(PROGRAM, { args, logsTo: "stdout", ready, stderr: "inherit" });
   }
 
   /** Runs a command with redis-cli, and gives what that prints. */
   cli(...args) {
     return run("redis-cli", ["-h", "127.0.0.1", "-p", String(this.port), ...args.map(String)]);
-  }
-
-  signal(name) {
-    this.#child?.kill(name);
-  }
-
-  async kill() {
-    this.signal("SIGKILL");
-    await this.#exited;
   }
 
   async [Symbol.asyncDispose]() {

@@ -2,6 +2,7 @@ import { type Store, StoreUnavailableError } from "../../contracts/store.ts";
 import { BackedStore } from "../backed_store.ts";
 import type { Backend, Change, CommitResult, PubSub, Rows, Session, Watcher } from "../backend.ts";
 import { TableReads } from "../table_reads.ts";
+import { Watching } from "../watching.ts";
 import { Capacity } from "./capacity.ts";
 import { Replicator } from "./replicator.ts";
 import { encodeGroup, encodeMessage } from "./messages.ts";
@@ -15,8 +16,6 @@ import { Streams } from "./streams.ts";
 // the same results; the writer learns its own from its copy. A read first asks how far the journal goes.
 // What no commit has to check stays out of the journal: sessions are in a stream of their own, and broadcasts in none.
 
-/** A message can be missed unnoticed if none follows it. */
-const POLL_INTERVAL = 1000;
 /** A cluster that has just started, or lost a server, needs up to this long to elect its leaders. */
 const ELECTION_TIME = 12_000;
 const RETRY_DELAY = 250;
@@ -49,13 +48,13 @@ class NatsBackend implements Backend {
   #serial = 0;
   /** This writer's latest message to have been applied. */
   #own: Applied | undefined;
-  #watcher: Watcher | undefined;
+  readonly #watching = new Watching();
 
   constructor(streams: Streams) {
     this.#streams = streams;
     this.pubSub = streams.pubSub();
     this.#replicator = new Replicator(streams, this.#writer, (applied) => {
-      if (applied.header.writer !== this.#writer) this.#watcher?.changed();
+      if (applied.header.writer !== this.#writer) this.#watching.watcher?.changed();
       else if (applied.header.serial === this.#serial) this.#own = applied;
     });
     this.#capacity = new Capacity(streams, this.#replicator);
@@ -88,12 +87,7 @@ class NatsBackend implements Backend {
   }
 
   watch(watcher: Watcher): () => void {
-    this.#watcher = watcher;
-    const timer = setInterval(() => watcher.changed(), POLL_INTERVAL);
-    return () => {
-      clearInterval(timer);
-      this.#watcher = undefined;
-    };
+    return this.#watching.start(watcher);
   }
 
   openSession(): Promise<Session> {

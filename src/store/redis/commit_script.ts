@@ -35,15 +35,18 @@ export function encodeGroup(group: Change[]): EncodedGroup {
   const numberOf = (log: string) => numbers.getOrInsert(log, numbers.size + 1);
   const changes = group.map((change): ChangeHeader => {
     let size = 0;
-    const add = (frame: Uint8Array) => void (frames.push(frame), size += frame.length);
+    const add = (id: string, frame: Uint8Array) => {
+      frames.push(frame);
+      size += id.length + frame.length;
+    };
     return {
       checks: change.checks.map(([id, version]) => [id, version ?? 0]),
-      writes: change.writes.map(([id, row]) => (row && add(row.subarray(VERSION_BYTES)), [id, !!row])),
+      writes: change.writes.map(([id, row]) => (row && add(id, row.subarray(VERSION_BYTES)), [id, !!row])),
       appends: change.appends.map(([log, entries]) => [
         numberOf(log),
-        Array.from(segmentsOf(entries), ([end, segment]) => (add(segment), end)),
+        Array.from(segmentsOf(entries), ([end, segment]) => (add(log, segment), end)),
       ]),
-      offsetWrites: change.offsetWrites.map(([id, row, index]) => (add(row.subarray(VERSION_BYTES)), [id, index])),
+      offsetWrites: change.offsetWrites.map(([id, row, index]) => (add(id, row.subarray(VERSION_BYTES)), [id, index])),
       trims: change.trims.map(([log, before]) => [numberOf(log), before]),
       isSmall: !change.isIntake && size <= SMALL_BYTES,
     };

@@ -13,8 +13,10 @@ const MAX_COMMIT_BYTES = 512 * 2 ** 20;
 const BYTES_PER_MILLISECOND = 2000;
 /** New work is taken while the server uses less than this share of its `maxmemory`. The rest is for finishing it. */
 const INTAKE_SHARE = 0.75;
-/** The server's memory is asked for again after this long, or once this share of the room that was left is used. */
-const SAMPLE_INTERVAL = 1000, SAMPLE_SHARE = 1 / 16, SAMPLE_INTERVAL_WHEN_FULL = 100;
+/** How long the server's use of memory is believed. */
+const SAMPLE_INTERVAL = 1000, SAMPLE_INTERVAL_WHEN_FULL = 100;
+/** It is asked for sooner once this node has used this share of the room, since other nodes use it too. */
+const SAMPLE_SHARE = 1 / 16;
 
 /** Sends groups of changes, one at a time and each at most once. */
 export class Committer {

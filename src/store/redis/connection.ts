@@ -2,7 +2,7 @@ import { isIP } from "node:net";
 import { checkServerIdentity, type ConnectionOptions } from "node:tls";
 import { Redis } from "ioredis";
 import { uncheckedChainError } from "../../util/certificates.ts";
-import { messageOf, SoharaError, UsageError } from "../../util/errors.ts";
+import { messageOf, SoharaError } from "../../util/errors.ts";
 import { StoreUnavailableError } from "../../contracts/store.ts";
 import type { Address } from "./address.ts";
 
@@ -12,7 +12,7 @@ const CONNECT_TIMEOUT = 3000;
 /** After an attempt to connect has failed, calls fail with its error for this long. */
 const RETRY_DELAY = 250;
 
-/** The server's refusals that pass, by the word that they begin with. */
+/** Plainer words for some of the server's refusals, by the word that they begin with. */
 const CAUSES: Record<string, string> = {
   LOADING: "the server is still loading its data",
   BUSY: "the server is busy with a long script",
@@ -55,49 +55,36 @@ export class RedisConnection {
     }
   }
 
-  /** Leaves the server, so that the next call looks up its address again. */
-  async drop(): Promise<void> {
+  async close(): Promise<void> {
+    this.#isClosed = true;
     const client = await this.#client?.catch(() => undefined);
     if (client) await end(client);
   }
 
-  close(): Promise<void> {
-    this.#isClosed = true;
-    return this.drop();
-  }
-
   async #connect(): Promise<Redis> {
-    const { host, port, database, user, password } = this.#address;
-    const client = new Redis({
-      host,
-      port,
-      tls: tlsOptionsOf(this.#address),
-      protocol: 2,
-      lazyConnect: true,
-      retryStrategy: null,
-      enableOfflineQueue: false,
-      enableReadyCheck: false,
-      disableClientInfo: true,
-      connectTimeout: CONNECT_TIMEOUT,
-      socketTimeout: TIMEOUT,
-    });
     this.#retryAt = Infinity;
     this.#socketError = undefined;
-    client.on("error", (error) => this.#socketError = error);
+    let client: Redis | undefined;
     try {
-      await client.connect();
-      // The client would go on without a login, or in another database, if the server refused these.
-      if (user || password) await client.call("AUTH", ...user ? [user] : [], password ?? "");
-      if (database) await client.call("SELECT", database);
+      await this.#logIn(client = newClient(this.#address));
       await this.#prepare(client);
       if (client.status === "end") throw new Error("Connection is closed.");
       return client.once("end", () => this.#client = undefined);
     } catch (error) {
       const explained = this.#explain(error);
-      await end(client);
+      if (client) await end(client);
       this.#retryAt = performance.now() + RETRY_DELAY;
       throw explained;
     }
+  }
+
+  /** Left to itself, the client would go on without a login, or in another database, if the server refused these. */
+  async #logIn(client: Redis): Promise<void> {
+    const { database, user, password } = this.#address;
+    client.on("error", (error) => this.#socketError = error);
+    await client.connect();
+    if (user || password) await client.call("AUTH", ...user ? [user] : [], password ?? "");
+    if (database) await client.call("SELECT", database);
   }
 
   /** The client's error is not kept as the cause, since it holds the command's arguments. */
@@ -119,6 +106,22 @@ export class RedisConnection {
   }
 }
 
+function newClient(address: Address): Redis {
+  return new Redis({
+    host: address.host,
+    port: address.port,
+    tls: tlsOptionsOf(address),
+    protocol: 2,
+    lazyConnect: true,
+    retryStrategy: null,
+    enableOfflineQueue: false,
+    enableReadyCheck: false,
+    disableClientInfo: true,
+    connectTimeout: CONNECT_TIMEOUT,
+    socketTimeout: TIMEOUT,
+  });
+}
+
 /** A frozen server would never answer a polite goodbye. */
 async function end(client: Redis): Promise<void> {
   if (client.status === "end" || !client.stream) return;
@@ -127,6 +130,7 @@ async function end(client: Redis): Promise<void> {
   await ended;
 }
 
+/** The files are read for each connection, so that renewed certificates are taken up. */
 function tlsOptionsOf({ host, tls }: Address): ConnectionOptions | undefined {
   return tls && {
     ca: readPem(tls.ca),
@@ -142,6 +146,6 @@ function readPem(path: string | undefined): string | undefined {
   try {
     return path && Deno.readTextFileSync(path);
   } catch (error) {
-    throw new UsageError(`can't read ${path}, from the redis adapter's \`tls\`: ${messageOf(error)}`);
+    throw new Error(`can't read ${path}, which \`tls\` names: ${messageOf(error)}`);
   }
 }

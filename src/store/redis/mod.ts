@@ -5,6 +5,7 @@ import { BackedStore } from "../backed_store.ts";
 import type { Backend, Change, CommitResult, PubSub, Session, Watcher } from "../backend.ts";
 import { DEFAULT_LEASE } from "../options.ts";
 import { openRenewedSession } from "../renewed_session.ts";
+import { Watching } from "../watching.ts";
 import { addressOf } from "./address.ts";
 import { bufferOf } from "./buffers.ts";
 import { Committer } from "./committer.ts";
@@ -24,8 +25,6 @@ import { Subscriber } from "./subscriber.ts";
 /** How long opening waits for a server that is loading its data. */
 const LOADING_TIME = 60_000;
 const RETRY_DELAY = 250;
-/** Waiters are told of appends, and look for themselves only in case the store has been lost. */
-const POLL_INTERVAL = 1000;
 /** Redis drops a listener that is 32 MiB behind, so a large broadcast goes in parts. */
 const PACKET_BYTES = 2 ** 20;
 
@@ -52,7 +51,7 @@ class RedisBackend implements Backend {
   readonly #connection: RedisConnection;
   readonly #committer: Committer;
   readonly #subscriber: Subscriber;
-  #watcher: Watcher | undefined;
+  readonly #watching = new Watching();
   #isOpen = false;
 
   constructor(options: RedisOptions, folder: string | undefined) {
@@ -71,7 +70,7 @@ class RedisBackend implements Backend {
     this.#connection = connect();
     this.reads = new RedisReads(this.#connection, keyspace);
     this.#committer = new Committer(connect(), keyspace);
-    this.#subscriber = new Subscriber(address, label, () => this.#watcher?.changed());
+    this.#subscriber = new Subscriber(address, label, () => this.#watching.watcher?.changed());
   }
 
   async open(): Promise<void> {
@@ -100,12 +99,7 @@ class RedisBackend implements Backend {
   }
 
   watch(watcher: Watcher): () => void {
-    this.#watcher = watcher;
-    const timer = setInterval(() => watcher.changed(), POLL_INTERVAL);
-    return () => {
-      clearInterval(timer);
-      this.#watcher = undefined;
-    };
+    return this.#watching.start(watcher);
   }
 
   /** A log that was waited for once will be again, so it is followed from then on. */
@@ -113,8 +107,8 @@ class RedisBackend implements Backend {
     const channel = this.#keyspace.layout.logChannels + log;
     if (this.#subscriber.has(channel)) return;
     // The log may have grown before the server had the request.
-    this.#subscriber.add(channel, (end) => this.#watcher?.grew(log, Number(decodeText(end, 0, end.length))))
-      .then(() => this.#watcher?.changed(), () => {});
+    this.#subscriber.add(channel, (end) => this.#watching.watcher?.grew(log, Number(decodeText(end, 0, end.length))))
+      .then(() => this.#watching.watcher?.changed(), () => {});
   }
 
   openSession(): Promise<Session> {
