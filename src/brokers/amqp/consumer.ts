@@ -1,0 +1,228 @@
+import type { Message } from "amqplib";
+import { unlessAborted } from "../../util/abort.ts";
+import { sleep } from "../../util/clock.ts";
+import { SoharaError } from "../../util/errors.ts";
+import type { BrokerConsumer, ConsumerHost, MessageBatch } from "../../contracts/broker.ts";
+import { ReadLoop } from "../read_loop.ts";
+import { AmqpBatch, type Delivery } from "./batch.ts";
+import { AmqpConnection, reasonOf } from "./connection.ts";
+import { type AmqpReading, serversOf } from "./options.ts";
+import { batchOf, digestOf, hasId, Receipts } from "./receipts.ts";
+import { QueueSession } from "./session.ts";
+import { Tickets } from "./tickets.ts";
+
+/** The broker limits deliveries by number alone, so that number follows the size of the messages. */
+const PREFETCH = { first: 32, least: 4, most: 4096, bytes: 32 << 20 };
+/** In milliseconds: when a run asks whether others have emptied the queue, and when it gives up on one that is not. */
+const IDLE = 200, STALLED = 30_000;
+const KEEP_TICKETS_EVERY = 3600_000;
+
+export class AmqpConsumer implements BrokerConsumer {
+  readonly #options: AmqpReading;
+  readonly #host: ConsumerHost;
+  readonly #partition: string;
+  readonly #loop: ReadLoop;
+  #receipts!: Receipts;
+  #session?: QueueSession;
+  /** Deliveries go from here to `#ready` once other members' receipts have been looked at. */
+  #arrived: Message[] = [];
+  #ready: Delivery[] = [];
+  /** How many of the messages that the queue held when the session began are still to be taken. */
+  #backlog = 0;
+  #meanSize?: number;
+  #mustStorePosition = false;
+
+  private constructor(options: AmqpReading, host: ConsumerHost) {
+    this.#options = options;
+    this.#host = host;
+    this.#partition = options.shared ? `${options.queue}/${host.member}` : options.queue;
+    this.#loop = new ReadLoop(host, this.#partition);
+  }
+
+  static async open(options: AmqpReading, host: ConsumerHost): Promise<AmqpConsumer> {
+    const consumer = new AmqpConsumer(options, host);
+    await consumer.#loop.start((opened, signal) => consumer.#read(opened, signal));
+    return consumer;
+  }
+
+  async #read(opened: () => Promise<void>, closing: AbortSignal): Promise<void> {
+    const connection = await AmqpConnection.open(this.#options, closing);
+    const signal = AbortSignal.any([closing, connection.lost]), { stopsAtEnd, group } = this.#host;
+    let tickets: Tickets | undefined;
+    const read = async () => {
+      await this.#setUp(connection);
+      await opened();
+      await this.#restore();
+      signal.throwIfAborted();
+      if (group && !stopsAtEnd) await this.#openTickets(connection, tickets = this.#newTickets(), signal);
+      const backlog = await connection.findQueue(this.#options), session = await QueueSession.open(connection, tickets);
+      signal.throwIfAborted();
+      // A run acknowledges once, when it is over, so it can't have done so if it is resumed.
+      this.#receipts.reopen((ticket) => tickets ? tickets.wasAcknowledged(ticket) : false);
+      [this.#session, this.#backlog] = [session, backlog];
+      this.#loop.setTrouble(undefined);
+      this.#loop.wake();
+      await (stopsAtEnd ? this.#readBacklog(session, backlog, signal) : this.#readOn(session, signal));
+    };
+    try {
+      await unlessAborted(read(), [signal]);
+    } catch (error) {
+      [this.#session, this.#arrived, this.#ready] = [undefined, [], []];
+      await Promise.all([connection.close(), tickets?.close()]);
+      throw this.#failure(error);
+    }
+  }
+
+  async #setUp(connection: AmqpConnection): Promise<void> {
+    const { queue, bind = [], declare } = this.#options;
+    await connection.findQueue({ ...this.#options, declare: this.#host.group ? declare : undefined });
+    if (!this.#host.group) return;
+    for (const [exchange, keys] of bind) {
+      await connection.withChannel((channel) =>
+        Promise.all(keys.map((key) => channel.bindQueue(queue, exchange, key)))
+      );
+    }
+  }
+
+  async #restore(): Promise<void> {
+    if (this.#receipts) return;
+    const position = (await this.#host.positions()).get(this.#partition);
+    this.#receipts ??= new Receipts(position);
+    this.#mustStorePosition = position === undefined;
+  }
+
+  #newTickets(): Tickets {
+    return new Tickets(this.#options, this.#receipts.owner, this.#host);
+  }
+
+  async #openTickets(connection: AmqpConnection, tickets: Tickets, signal: AbortSignal): Promise<void> {
+    const { clock } = this.#host;
+    for (let tries = 1; !await tickets.open(connection); tries++) {
+      if (tries === 5) this.#loop.setTrouble(this.#failure("an earlier connection has not timed out yet").message);
+      await sleep(clock, IDLE, signal);
+    }
+    // A broker that is short of room takes no tickets, and it is reading that gives it room.
+    let isStocked = false;
+    tickets.refill().then(() => (isStocked = true, this.#loop.wake()));
+    await this.#loop.until(() => isStocked, signal, 2000);
+  }
+
+  async #readOn(session: QueueSession, signal: AbortSignal): Promise<void> {
+    const { clock } = this.#host;
+    for (let prefetch = 0, keptAt = clock.now();;) {
+      const fitting = this.#prefetch();
+      if (fitting > prefetch * 2 || fitting < prefetch / 4) await this.#consume(session, prefetch = fitting);
+      await this.#receive(signal, KEEP_TICKETS_EVERY);
+      if (clock.now() - keptAt < KEEP_TICKETS_EVERY) continue;
+      keptAt = clock.now();
+      await session.tickets?.keep(session.channel);
+    }
+  }
+
+  /** Nothing is acknowledged meanwhile, so each consumer delivers its `prefetch` and no more. */
+  async #readBacklog(session: QueueSession, backlog: number, signal: AbortSignal): Promise<void> {
+    for (let asked = 0, received = 0, idle = 0, isEmpty = false; received < backlog;) {
+      if (received === asked) {
+        const prefetch = Math.min(this.#prefetch(), backlog - asked);
+        await this.#loop.until(() => this.#ready.length <= prefetch, signal);
+        await this.#consume(session, prefetch);
+        asked += prefetch;
+      }
+      const count = await this.#receive(signal, IDLE);
+      // The last messages may have been on their way when the queue said that it was empty.
+      if (count === 0 && isEmpty) break;
+      received += count;
+      idle = count ? 0 : idle + IDLE;
+      isEmpty = count === 0 && (await session.channel.checkQueue(this.#options.queue)).messageCount === 0;
+      if (idle > STALLED) {
+        throw new Error("it has messages and delivers none. Check whether another consumer is its only active one");
+      }
+    }
+    await session.stop();
+  }
+
+  #prefetch(): number {
+    const { first, least, most, bytes } = PREFETCH, size = this.#meanSize;
+    return this.#options.prefetch ??
+      (size === undefined ? first : Math.max(least, Math.min(most, Math.floor(bytes / size))));
+  }
+
+  #consume(session: QueueSession, prefetch: number): Promise<void> {
+    return session.consume(this.#options.queue, prefetch, (message) => {
+      if (session === this.#session && this.#arrived.push(message) === 1) this.#loop.wake();
+    });
+  }
+
+  /** Waits for deliveries, makes them ready, and gives their number. */
+  async #receive(signal: AbortSignal, timeout: number): Promise<number> {
+    await this.#loop.until(() => this.#arrived.length > 0, signal, timeout);
+    signal.throwIfAborted();
+    const messages = this.#arrived.splice(0), time = this.#host.clock.now();
+    const others = this.#options.shared && messages.some(({ fields }) => fields.redelivered)
+      ? Receipts.ofOthers(await this.#host.positions(), this.#partition)
+      : undefined;
+    signal.throwIfAborted();
+    for (const message of messages) {
+      const digest = digestOf(message), size = message.content.length;
+      this.#ready.push({ message, digest, time, isRepeat: hasId(digest) && others?.has(digest) });
+      this.#meanSize = this.#meanSize === undefined ? size : this.#meanSize + (size - this.#meanSize) / 256;
+    }
+    this.#loop.wake();
+    return messages.length;
+  }
+
+  #failure(cause: unknown): SoharaError {
+    const reason = reasonOf(cause), { queue } = this.#options;
+    const fix = /acknowledgement .* timed out/.test(reason) ? " Raise consumer_timeout, or read less at a time" : "";
+    return new SoharaError(`can't read the queue "${queue}" of ${serversOf(this.#options)}: ${reason}${fix}`, {
+      cause,
+    });
+  }
+
+  wait(signal: AbortSignal): Promise<boolean> {
+    return this.#loop.wait(() => this.#hasSomething(), signal);
+  }
+
+  #hasSomething(): boolean {
+    return !!this.#session && (this.#ready.length > 0 || this.#mustStorePosition);
+  }
+
+  take(limit: number): MessageBatch[] {
+    if (!this.#hasSomething()) return [];
+    this.#mustStorePosition = false;
+    const taken = this.#ready.splice(0, limit), receipts = this.#receipts, session = this.#session!;
+    const given = taken.filter(({ message: { fields: { redelivered } }, digest, isRepeat }) => {
+      // What went back to the queue comes first, unless priorities reorder it.
+      if (--this.#backlog < 0 && !redelivered) receipts.expectNoMore();
+      return !redelivered || !(receipts.countOff(digest) || isRepeat);
+    });
+    const { queue, shared } = this.#options, partition = this.#partition, first = receipts.count;
+    const ticket = taken.length > 0 ? session.tickets?.next() : undefined;
+    const position = receipts.add(taken.map(({ digest }) => digest), given.length, ticket ?? null);
+    if (taken.length > 0) session.taken(batchOf(position), taken.at(-1)!.message);
+    this.#loop.wake();
+    // A lone consumer gets redeliveries in their first order, so a number tells equal messages apart and stays the same.
+    const idOf = (index: number) => {
+      const { digest } = given[index], name = Math.abs(digest).toString(36);
+      return shared && hasId(digest) ? `${queue}-${name}` : `${partition}-${first + index + 1}-${name}`;
+    };
+    return [new AmqpBatch(partition, position, queue, given, idOf)];
+  }
+
+  async acknowledge(batches: readonly Pick<MessageBatch, "partition" | "position">[]): Promise<void> {
+    if (!this.#host.group || batches.length === 0) return;
+    const batch = batchOf(batches.at(-1)!.position);
+    await this.#session?.acknowledge(batch, (send) => this.#receipts.close(batch, send)).catch((error) => {
+      throw this.#failure(error);
+    });
+  }
+
+  trouble(): string | undefined {
+    return this.#loop.trouble;
+  }
+
+  async close(): Promise<void> {
+    await this.#loop.close();
+    await this.#session?.connection.close();
+  }
+}

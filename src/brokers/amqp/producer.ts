@@ -1,0 +1,152 @@
+import { Buffer } from "node:buffer";
+import type { ConfirmChannel, Message } from "amqplib";
+import { unlessAborted } from "../../util/abort.ts";
+import { RecordError, SoharaError } from "../../util/errors.ts";
+import type { BrokerContext, BrokerProducer, OutgoingMessage } from "../../contracts/broker.ts";
+import { AmqpConnection, reasonOf } from "./connection.ts";
+import { type AmqpWriting, LONGEST_NAME, serversOf } from "./options.ts";
+
+/** How many messages may await their confirmation. */
+const WINDOW = 4096;
+
+type Refusals = Map<number, RecordError>;
+type ProducerContext = BrokerContext & { contentType?: string };
+
+/** Publishes with confirms, and as `mandatory`, so that a message that no queue takes comes back. */
+export class AmqpProducer implements BrokerProducer {
+  readonly #options: AmqpWriting;
+  readonly #context: ProducerContext;
+  #open?: { connection: AmqpConnection; channel: ConfirmChannel };
+  /**
+   * The server does not tell its limit, and closes the channel on a message above it, which leaves the others in doubt. So
+   * a message that is larger than any before it goes alone.
+   */
+  #largest = 4096;
+
+  constructor(options: AmqpWriting, context: ProducerContext) {
+    this.#options = options;
+    this.#context = context;
+  }
+
+  async send(messages: readonly OutgoingMessage[], signal: AbortSignal): Promise<Refusals> {
+    const refusals: Refusals = new Map(), sizeAt = (index: number) => messages[index].body?.length ?? 0;
+    for (let start = 0, end; start < messages.length; start = end) {
+      const isAlone = sizeAt(start) > this.#largest, last = isAlone ? start : Math.min(start + WINDOW, messages.length);
+      for (end = start + 1; end < last && sizeAt(end) <= this.#largest;) end++;
+      try {
+        const { connection, channel } = await this.#connect(signal);
+        await unlessAborted(this.#publish(channel, messages, start, end, refusals), [signal, connection.lost]);
+        if (isAlone) this.#largest = sizeAt(start);
+      } catch (error) {
+        await this.close();
+        signal.throwIfAborted();
+        if (!isAlone || !/larger than (configured )?max/.test(reasonOf(error))) throw this.#outage(error);
+        refusals.set(start, new RecordError(`${reasonOf(error)}. Send less, or raise RabbitMQ's max_message_size`));
+      }
+    }
+    return refusals;
+  }
+
+  async #connect(signal: AbortSignal): Promise<{ connection: AmqpConnection; channel: ConfirmChannel }> {
+    if (this.#open && !this.#open.connection.lost.aborted) return this.#open;
+    await this.close();
+    const connection = await AmqpConnection.open(this.#options, signal), where = serversOf(this.#options);
+    // To give up would repeat messages, as the server takes those that were sent once it has room.
+    connection.model
+      .on("blocked", (reason) => this.#context.log("warn", `${where} is ${reason}, so messages wait until it has room`))
+      .on("unblocked", () => this.#context.log("info", `${where} takes messages again`));
+    try {
+      if (this.#options.declare) await unlessAborted(connection.findQueue(this.#options), [signal]);
+      const channel = await unlessAborted(connection.model.createConfirmChannel(), [signal]);
+      return this.#open = { connection, channel: connection.needed(channel) };
+    } catch (error) {
+      await connection.close();
+      throw error;
+    }
+  }
+
+  async #publish(
+    channel: ConfirmChannel,
+    messages: readonly OutgoingMessage[],
+    start: number,
+    end: number,
+    refusals: Refusals,
+  ): Promise<void> {
+    const { exchange = "", persistent = true } = this.#options, { contentType } = this.#context;
+    const { promise: confirmed, resolve } = Promise.withResolvers<void>();
+    // A message is returned before it is confirmed.
+    const returned = new Set<string>(), noteReturn = (message: Message) => returned.add(message.properties.messageId);
+    channel.on("return", noteReturn);
+    let open = end - start;
+    const settle = (index: number, refusal?: RecordError) => {
+      if (refusal) refusals.set(index, refusal);
+      if (--open === 0) resolve();
+    };
+    for (let index = start; index < end; index++) {
+      const { topic, body, headers, id } = messages[index];
+      const content = body ? Buffer.from(body.buffer, body.byteOffset, body.length) : Buffer.alloc(0);
+      const onConfirm = (error: Error | null) => {
+        if (!error) settle(index, returned.has(id) ? this.#unroutable(topic) : undefined);
+        else if (error.message === "message nacked") settle(index, this.#nacked(topic));
+        // Otherwise the channel has closed, which `send` learns from the connection.
+      };
+      try {
+        checkNames(topic, headers);
+        channel.publish(
+          exchange,
+          topic,
+          content,
+          { mandatory: true, persistent, messageId: id, contentType, headers },
+          onConfirm,
+        );
+      } catch (error) {
+        if (!(error instanceof RangeError)) throw error;
+        settle(index, new RecordError(`AMQP can't carry this message: ${error.message}`));
+      }
+    }
+    await confirmed;
+    channel.off("return", noteReturn);
+  }
+
+  #unroutable(key: string): RecordError {
+    const { exchange } = this.#options, where = serversOf(this.#options), name = JSON.stringify(key);
+    return new RecordError(
+      exchange
+        ? `the exchange "${exchange}" of ${where} has no queue for the routing key ${name}. Check the key, or bind a queue`
+        : `${where} has no queue ${name}. Check the name, or set \`declare: quorum\` to have the queue made`,
+      { class: "io" },
+    );
+  }
+
+  #nacked(key: string): RecordError {
+    return new RecordError(
+      `${serversOf(this.#options)} did not take a message for ${JSON.stringify(key)}. Check whether its queue is full`,
+      { class: "io", outage: true },
+    );
+  }
+
+  #outage(cause: unknown): RecordError {
+    const reason = reasonOf(cause);
+    const fix = reason.startsWith("NOT_FOUND") ? ". Check the name in `exchange`" : "";
+    const message = cause instanceof SoharaError
+      ? reason
+      : `can't publish to ${serversOf(this.#options)}: ${reason}${fix}`;
+    return new RecordError(message, { cause, class: "io", outage: true, affectsAll: true });
+  }
+
+  async close(): Promise<void> {
+    const open = this.#open;
+    this.#open = undefined;
+    await open?.connection.close();
+  }
+}
+
+/** The client would write a longer name as a broken frame. The server takes two headers as lists of further routing keys. */
+function checkNames(routingKey: string, headers: OutgoingMessage["headers"]): void {
+  const isTooLong = (name: string) => name.length * 3 > LONGEST_NAME && Buffer.byteLength(name) > LONGEST_NAME;
+  if (isTooLong(routingKey)) throw new RangeError(`its routing key has more than ${LONGEST_NAME} bytes`);
+  for (const name in headers) {
+    if (isTooLong(name)) throw new RangeError(`the name of a header has more than ${LONGEST_NAME} bytes`);
+    if (name === "CC" || name === "BCC") throw new RangeError(`the header ${name} is RabbitMQ's own`);
+  }
+}
