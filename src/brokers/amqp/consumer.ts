@@ -3,6 +3,7 @@ import { unlessAborted } from "../../util/abort.ts";
 import { sleep } from "../../util/clock.ts";
 import { SoharaError } from "../../util/errors.ts";
 import type { BrokerConsumer, ConsumerHost, MessageBatch } from "../../contracts/broker.ts";
+import { Prefetch } from "../prefetch.ts";
 import { ReadLoop } from "../read_loop.ts";
 import { AmqpBatch, type Delivery } from "./batch.ts";
 import { AmqpConnection, reasonOf } from "./connection.ts";
@@ -11,8 +12,6 @@ import { batchOf, digestOf, hasId, Receipts } from "./receipts.ts";
 import { QueueSession } from "./session.ts";
 import { Tickets } from "./tickets.ts";
 
-/** The broker limits deliveries by number alone, so that number follows the size of the messages. */
-const PREFETCH = { first: 32, least: 4, most: 4096, bytes: 32 << 20 };
 /** In milliseconds: when a run asks whether others have emptied the queue, and when it gives up on one that is not. */
 const IDLE = 200, STALLED = 30_000;
 const KEEP_TICKETS_EVERY = 3600_000;
@@ -22,6 +21,7 @@ export class AmqpConsumer implements BrokerConsumer {
   readonly #host: ConsumerHost;
   readonly #partition: string;
   readonly #loop: ReadLoop;
+  readonly #prefetch: Prefetch;
   #receipts!: Receipts;
   #session?: QueueSession;
   /** Deliveries go from here to `#ready` once other members' receipts have been looked at. */
@@ -29,7 +29,6 @@ export class AmqpConsumer implements BrokerConsumer {
   #ready: Delivery[] = [];
   /** How many of the messages that the queue held when the session began are still to be taken. */
   #backlog = 0;
-  #meanSize?: number;
   #mustStorePosition = false;
 
   private constructor(options: AmqpReading, host: ConsumerHost) {
@@ -37,6 +36,7 @@ export class AmqpConsumer implements BrokerConsumer {
     this.#host = host;
     this.#partition = options.shared ? `${options.queue}/${host.member}` : options.queue;
     this.#loop = new ReadLoop(host, this.#partition);
+    this.#prefetch = new Prefetch(options.prefetch);
   }
 
   static async open(options: AmqpReading, host: ConsumerHost): Promise<AmqpConsumer> {
@@ -110,7 +110,7 @@ export class AmqpConsumer implements BrokerConsumer {
   async #readOn(session: QueueSession, signal: AbortSignal): Promise<void> {
     const { clock } = this.#host;
     for (let prefetch = 0, keptAt = clock.now();;) {
-      const fitting = this.#prefetch();
+      const fitting = this.#prefetch.count;
       if (fitting > prefetch * 2 || fitting < prefetch / 4) await this.#consume(session, prefetch = fitting);
       await this.#receive(signal, KEEP_TICKETS_EVERY);
       if (clock.now() - keptAt < KEEP_TICKETS_EVERY) continue;
@@ -123,7 +123,7 @@ export class AmqpConsumer implements BrokerConsumer {
   async #readBacklog(session: QueueSession, backlog: number, signal: AbortSignal): Promise<void> {
     for (let asked = 0, received = 0, idle = 0, isEmpty = false; received < backlog;) {
       if (received === asked) {
-        const prefetch = Math.min(this.#prefetch(), backlog - asked);
+        const prefetch = Math.min(this.#prefetch.count, backlog - asked);
         await this.#loop.until(() => this.#ready.length <= prefetch, signal);
         await this.#consume(session, prefetch);
         asked += prefetch;
@@ -139,12 +139,6 @@ export class AmqpConsumer implements BrokerConsumer {
       }
     }
     await session.stop();
-  }
-
-  #prefetch(): number {
-    const { first, least, most, bytes } = PREFETCH, size = this.#meanSize;
-    return this.#options.prefetch ??
-      (size === undefined ? first : Math.max(least, Math.min(most, Math.floor(bytes / size))));
   }
 
   #consume(session: QueueSession, prefetch: number): Promise<void> {
@@ -163,9 +157,9 @@ export class AmqpConsumer implements BrokerConsumer {
       : undefined;
     signal.throwIfAborted();
     for (const message of messages) {
-      const digest = digestOf(message), size = message.content.length;
+      const digest = digestOf(message);
       this.#ready.push({ message, digest, time, isRepeat: hasId(digest) && others?.has(digest) });
-      this.#meanSize = this.#meanSize === undefined ? size : this.#meanSize + (size - this.#meanSize) / 256;
+      this.#prefetch.note(message.content.length);
     }
     this.#loop.wake();
     return messages.length;
