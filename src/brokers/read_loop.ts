@@ -9,7 +9,7 @@ const FIRST_WAIT = 100, LONGEST_WAIT = 2000;
  * Reads over one connection, and closes it before it settles. It resolves at the end of the input, and rejects when it can't
  * go on. It calls `opened` once it knows that the options fit the broker.
  */
-export type ReadSession = (opened: () => Promise<void>, signal: AbortSignal) => Promise<void>;
+export type ReadSession = (opened: () => void, signal: AbortSignal) => Promise<void>;
 
 /** Runs one session after another for a consumer with one partition, and has the consumer's `wait` and `trouble`. */
 export class ReadLoop {
@@ -18,7 +18,8 @@ export class ReadLoop {
   readonly #closing = new AbortController();
   readonly #waiters = new Set<() => void>();
   #running?: Promise<void>;
-  #assigned?: Promise<void>;
+  #hasOpened = false;
+  #waitsForCaller = false;
   #end?: { error?: unknown };
   #trouble?: string;
   #callers = 0;
@@ -31,7 +32,7 @@ export class ReadLoop {
   /** Rejects if the first session fails before it has opened. */
   start(session: ReadSession): Promise<void> {
     const { promise, resolve, reject } = Promise.withResolvers<void>();
-    const opened = () => (resolve(), this.#assigned ??= this.#host.assigned([this.#partition]));
+    const opened = () => resolve(void (this.#hasOpened = true));
     this.#running = this.#run(session, opened).then(() => void (this.#end = {}), (error) => {
       this.#end = { error };
       reject(error);
@@ -42,21 +43,27 @@ export class ReadLoop {
     });
   }
 
-  async #run(session: ReadSession, opened: () => Promise<void>): Promise<void> {
+  async #run(session: ReadSession, opened: () => void): Promise<void> {
     const { signal } = this.#closing, { clock, stopsAtEnd } = this.#host;
+    await unlessAborted(this.#host.assigned([this.#partition]), [signal]);
     for (let wait = FIRST_WAIT;; wait = Math.min(wait * 2, LONGEST_WAIT)) {
       try {
         return await session(opened, signal);
       } catch (error) {
         if (signal.aborted) return;
-        if (!this.#assigned || stopsAtEnd) throw error;
+        if (!this.#hasOpened || stopsAtEnd) throw error;
         if (!this.#trouble) wait = FIRST_WAIT;
         this.setTrouble(messageOf(error));
       }
       if (!await rest(clock, wait, signal)) return;
-      // Each delivery to a flow that is held would count against the message, until the broker drops it.
-      if (!await this.until(() => this.#callers > 0, signal)) return;
+      if (!await this.until(() => !this.#waitsForCaller || this.#callers > 0, signal)) return;
+      this.#waitsForCaller = false;
     }
+  }
+
+  /** The next session begins only once someone waits for messages. */
+  waitForCaller(): void {
+    this.#waitsForCaller = true;
   }
 
   get trouble(): string | undefined {

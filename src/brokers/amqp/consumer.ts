@@ -30,6 +30,7 @@ export class AmqpConsumer implements BrokerConsumer {
   /** How many of the messages that the queue held when the session began are still to be taken. */
   #backlog = 0;
   #mustStorePosition = false;
+  #hasTaken = false;
 
   private constructor(options: AmqpReading, host: ConsumerHost) {
     this.#options = options;
@@ -45,13 +46,13 @@ export class AmqpConsumer implements BrokerConsumer {
     return consumer;
   }
 
-  async #read(opened: () => Promise<void>, closing: AbortSignal): Promise<void> {
+  async #read(opened: () => void, closing: AbortSignal): Promise<void> {
     const connection = await AmqpConnection.open(this.#options, closing);
     const signal = AbortSignal.any([closing, connection.lost]), { stopsAtEnd, group } = this.#host;
     let tickets: Tickets | undefined;
     const read = async () => {
       await this.#setUp(connection);
-      await opened();
+      opened();
       await this.#restore();
       signal.throwIfAborted();
       if (group && !stopsAtEnd) await this.#openTickets(connection, tickets = this.#newTickets(), signal);
@@ -67,6 +68,8 @@ export class AmqpConsumer implements BrokerConsumer {
     try {
       await unlessAborted(read(), [signal]);
     } catch (error) {
+      // Each delivery to a flow that is held would count against the message, until a quorum queue drops it.
+      if (this.#ready.length > 0) this.#loop.waitForCaller();
       [this.#session, this.#arrived, this.#ready] = [undefined, [], []];
       await Promise.all([connection.close(), tickets?.close()]);
       throw this.#failure(error);
@@ -88,7 +91,7 @@ export class AmqpConsumer implements BrokerConsumer {
     if (this.#receipts) return;
     const position = (await this.#host.positions()).get(this.#partition);
     this.#receipts ??= new Receipts(position);
-    this.#mustStorePosition = position === undefined;
+    this.#mustStorePosition = position === undefined && !this.#host.stopsAtEnd;
   }
 
   #newTickets(): Tickets {
@@ -183,32 +186,44 @@ export class AmqpConsumer implements BrokerConsumer {
 
   take(limit: number): MessageBatch[] {
     if (!this.#hasSomething()) return [];
+    this.#hasTaken = true;
+    // The ids of messages hold the owner's name, so that is stored first.
+    const taken = this.#ready.splice(0, this.#mustStorePosition ? 0 : limit);
+    const receipts = this.#receipts, session = this.#session!;
     this.#mustStorePosition = false;
-    const taken = this.#ready.splice(0, limit), receipts = this.#receipts, session = this.#session!;
     const given = taken.filter(({ message: { fields: { redelivered } }, digest, isRepeat }) => {
       // What went back to the queue comes first, unless priorities reorder it.
       if (--this.#backlog < 0 && !redelivered) receipts.expectNoMore();
       return !redelivered || !(receipts.countOff(digest) || isRepeat);
     });
-    const { queue, shared } = this.#options, partition = this.#partition, first = receipts.count;
+    const { owner, count } = receipts;
     const ticket = taken.length > 0 ? session.tickets?.next() : undefined;
     const position = receipts.add(taken.map(({ digest }) => digest), given.length, ticket ?? null);
     if (taken.length > 0) session.taken(batchOf(position), taken.at(-1)!.message);
     this.#loop.wake();
     // A lone consumer gets redeliveries in their first order, so a number tells equal messages apart and stays the same.
-    const idOf = (index: number) => {
-      const { digest } = given[index], name = Math.abs(digest).toString(36);
-      return shared && hasId(digest) ? `${queue}-${name}` : `${partition}-${first + index + 1}-${name}`;
-    };
-    return [new AmqpBatch(partition, position, queue, given, idOf)];
+    const idOf = (index: number) => `${owner}-${(given[index].digest >>> 2).toString(36)}-${count + index + 1}`;
+    return [new AmqpBatch(this.#partition, position, this.#options.queue, given, idOf)];
   }
 
   async acknowledge(batches: readonly Pick<MessageBatch, "partition" | "position">[]): Promise<void> {
     if (!this.#host.group || batches.length === 0) return;
-    const batch = batchOf(batches.at(-1)!.position);
+    const batch = this.#hasTaken ? batchOf(batches.at(-1)!.position) : await this.#takeRepeats();
     await this.#session?.acknowledge(batch, (send) => this.#receipts.close(batch, send)).catch((error) => {
       throw this.#failure(error);
     });
+  }
+
+  /** A run that crashed after its last checkpoint has left its messages at the head of the queue. Gives their last batch. */
+  async #takeRepeats(): Promise<number> {
+    let batch = 0;
+    for (let count = 1; count > 0 && await this.wait(this.#host.signal);) {
+      count = this.#receipts.countLeading(
+        this.#ready.map(({ message, digest }) => message.fields.redelivered ? digest : 0),
+      );
+      batch = batchOf(this.take(count)[0].position) - (count > 0 ? 0 : 1);
+    }
+    return batch;
   }
 
   trouble(): string | undefined {

@@ -31,7 +31,8 @@ function monitor(options: AmqpReading, context: BrokerContext): BrokerMonitor {
 }
 
 export default {
-  consume: AmqpConsumer.open,
+  consume: (options, host) =>
+    AmqpConsumer.open(options, options.keep && host.stopsAtEnd ? { ...host, group: undefined } : host),
   monitor,
   produce: (options, context) => new AmqpProducer(options, context),
 } satisfies BrokerAdapter<AmqpReading, AmqpWriting>;

@@ -19,6 +19,8 @@ export interface AmqpReading extends AmqpQueue {
   bind?: Map<string, string[]>;
   prefetch?: number;
   shared?: boolean;
+  /** A run leaves the messages in the queue. */
+  keep?: boolean;
 }
 
 export interface AmqpWriting extends AmqpQueue {
@@ -29,6 +31,11 @@ export interface AmqpWriting extends AmqpQueue {
 
 /** The longest name of a queue, an exchange or a header, and the longest routing key, in bytes. */
 export const LONGEST_NAME = 255;
+
+export function checkName(name: string): string {
+  if (name !== "" && new TextEncoder().encode(name).length <= LONGEST_NAME) return name;
+  throw new SoharaError(`a name takes 1 to ${LONGEST_NAME} bytes`);
+}
 
 export function checkUrl(text: string): string {
   const url = URL.parse(text);

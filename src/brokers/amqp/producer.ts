@@ -22,6 +22,13 @@ export class AmqpProducer implements BrokerProducer {
    * a message that is larger than any before it goes alone.
    */
   #largest = 4096;
+  /**
+   * A server that blocks us takes what was sent once it has room, whether we still wait or not. So a later `send` waits for
+   * that, and leaves out the messages with these ids.
+   */
+  #blockedSend?: Promise<void>;
+  readonly #confirmedLate = new Set<string>();
+  #isBlocked = false;
 
   constructor(options: AmqpWriting, context: ProducerContext) {
     this.#options = options;
@@ -29,16 +36,20 @@ export class AmqpProducer implements BrokerProducer {
   }
 
   async send(messages: readonly OutgoingMessage[], signal: AbortSignal): Promise<Refusals> {
+    if (this.#blockedSend) await unlessAborted(this.#blockedSend, [signal]);
     const refusals: Refusals = new Map(), sizeAt = (index: number) => messages[index].body?.length ?? 0;
     for (let start = 0, end; start < messages.length; start = end) {
       const isAlone = sizeAt(start) > this.#largest, last = isAlone ? start : Math.min(start + WINDOW, messages.length);
       for (end = start + 1; end < last && sizeAt(end) <= this.#largest;) end++;
+      let sending: Promise<void> | undefined;
       try {
         const { connection, channel } = await this.#connect(signal);
-        await unlessAborted(this.#publish(channel, messages, start, end, refusals), [signal, connection.lost]);
+        sending = unlessAborted(this.#publish(channel, messages, start, end, refusals), [connection.lost]);
+        await unlessAborted(sending, [signal]);
         if (isAlone) this.#largest = sizeAt(start);
       } catch (error) {
-        await this.close();
+        if (sending && signal.aborted && this.#isBlocked) this.#awaitLater(sending, messages.slice(0, end), refusals);
+        else await this.close();
         signal.throwIfAborted();
         if (!isAlone || !/larger than (configured )?max/.test(reasonOf(error))) throw this.#outage(error);
         refusals.set(start, new RecordError(`${reasonOf(error)}. Send less, or raise RabbitMQ's max_message_size`));
@@ -47,14 +58,23 @@ export class AmqpProducer implements BrokerProducer {
     return refusals;
   }
 
+  #awaitLater(sending: Promise<void>, sent: OutgoingMessage[], refusals: Refusals): void {
+    const noteConfirmed = () => sent.forEach(({ id }, index) => refusals.has(index) || this.#confirmedLate.add(id));
+    this.#blockedSend = sending.then(noteConfirmed, () => {}).finally(() => this.#blockedSend = undefined);
+  }
+
+  #noteBlocked(reason?: string): void {
+    const where = serversOf(this.#options);
+    this.#isBlocked = reason !== undefined;
+    if (this.#isBlocked) this.#context.log("warn", `${where} is ${reason}, so messages wait until it has room`);
+    else this.#context.log("info", `${where} takes messages again`);
+  }
+
   async #connect(signal: AbortSignal): Promise<{ connection: AmqpConnection; channel: ConfirmChannel }> {
     if (this.#open && !this.#open.connection.lost.aborted) return this.#open;
     await this.close();
-    const connection = await AmqpConnection.open(this.#options, signal), where = serversOf(this.#options);
-    // To give up would repeat messages, as the server takes those that were sent once it has room.
-    connection.model
-      .on("blocked", (reason) => this.#context.log("warn", `${where} is ${reason}, so messages wait until it has room`))
-      .on("unblocked", () => this.#context.log("info", `${where} takes messages again`));
+    const connection = await AmqpConnection.open(this.#options, signal);
+    connection.model.on("blocked", (reason) => this.#noteBlocked(reason)).on("unblocked", () => this.#noteBlocked());
     try {
       if (this.#options.declare) await unlessAborted(connection.findQueue(this.#options), [signal]);
       const channel = await unlessAborted(connection.model.createConfirmChannel(), [signal]);
@@ -84,6 +104,10 @@ export class AmqpProducer implements BrokerProducer {
     };
     for (let index = start; index < end; index++) {
       const { topic, body, headers, id } = messages[index];
+      if (this.#confirmedLate.size > 0 && this.#confirmedLate.delete(id)) {
+        settle(index);
+        continue;
+      }
       const content = body ? Buffer.from(body.buffer, body.byteOffset, body.length) : Buffer.alloc(0);
       const onConfirm = (error: Error | null) => {
         if (!error) settle(index, returned.has(id) ? this.#unroutable(topic) : undefined);
@@ -137,6 +161,7 @@ export class AmqpProducer implements BrokerProducer {
   async close(): Promise<void> {
     const open = this.#open;
     this.#open = undefined;
+    this.#isBlocked = false;
     await open?.connection.close();
   }
 }

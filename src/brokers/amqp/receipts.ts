@@ -105,6 +105,15 @@ export class Receipts {
     return copies !== undefined;
   }
 
+  /** How many of these, from the first on, `countOff` would pass over. */
+  countLeading(digests: number[]): number {
+    const met = new Map<number, number>();
+    const isNew = (digest: number) =>
+      met.set(digest, (met.get(digest) ?? 0) + 1).get(digest)! > (this.#repeats.get(digest) ?? 0);
+    const index = digests.findIndex(isNew);
+    return index < 0 ? digests.length : index;
+  }
+
   /** The copies that have not come by now have expired, or gone to others. */
   expectNoMore(): void {
     this.#repeats.clear();

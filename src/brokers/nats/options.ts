@@ -15,6 +15,12 @@ export interface NatsReading extends NatsTarget {
   shared?: boolean;
   /** In milliseconds. */
   ack_wait?: number;
+  order_by?: unknown;
+}
+
+/** Messages that any node may get can't be kept in order. */
+export function isShared({ shared = true, order_by }: Pick<NatsReading, "shared" | "order_by">): boolean {
+  return shared && !order_by;
 }
 
 /** A longer one may not fit the server's `max_control_line`, and the server then closes the connection. */

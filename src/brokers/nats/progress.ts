@@ -1,5 +1,5 @@
 import type { StreamInfo } from "@nats-io/jetstream";
-import { partitionPoint } from "../../util/search.ts";
+import { countWhile } from "../../util/search.ts";
 import type { Fields, Value } from "../../data/value.ts";
 
 /** So many ranges are kept although the server has their acknowledgements, which its crash may take back. */
@@ -52,7 +52,7 @@ export class Progress {
   }
 
   #firstReaching(sequence: number): number {
-    return partitionPoint(this.#ranges.length, (index) => this.#ranges[index][1] < sequence);
+    return countWhile(this.#ranges.length, (index) => this.#ranges[index][1] < sequence);
   }
 
   setFloor(floor: number): void {

@@ -9,7 +9,7 @@ import { Prefetch } from "../prefetch.ts";
 import { ReadLoop } from "../read_loop.ts";
 import { NatsBatch, takeUpToGap } from "./batch.ts";
 import { NatsLink, reasonOf, whereIs } from "./connection.ts";
-import type { NatsReading } from "./options.ts";
+import { isShared, type NatsReading } from "./options.ts";
 import { Progress } from "./progress.ts";
 import { answer } from "./server_consumer.ts";
 import { type StreamEntry, type StreamGap, type StreamMessage, StreamSession } from "./stream_session.ts";
@@ -38,7 +38,7 @@ export class StreamConsumer implements BrokerConsumer {
   private constructor(options: NatsReading, host: ConsumerHost) {
     this.#options = options;
     this.#host = host;
-    this.#partition = options.shared ? `${options.stream}/${host.member}` : options.stream!;
+    this.#partition = isShared(options) ? `${options.stream}/${host.member}` : options.stream!;
     this.#loop = new ReadLoop(host, this.#partition);
     this.#prefetch = new Prefetch(options.prefetch);
   }
@@ -49,7 +49,7 @@ export class StreamConsumer implements BrokerConsumer {
     return consumer;
   }
 
-  async #read(opened: () => Promise<void>, closing: AbortSignal): Promise<void> {
+  async #read(opened: () => void, closing: AbortSignal): Promise<void> {
     const link = await NatsLink.open(this.#options, closing), signal = AbortSignal.any([closing, link.lost]);
     const read = async () => {
       const session = await StreamSession.find(link, this.#options, this.#host, this.#partition);
@@ -71,14 +71,14 @@ export class StreamConsumer implements BrokerConsumer {
     }
   }
 
-  async #begin(session: StreamSession, opened: () => Promise<void>, signal: AbortSignal): Promise<void> {
+  async #begin(session: StreamSession, opened: () => void, signal: AbortSignal): Promise<void> {
     const stored = this.#progress ? undefined : (await this.#host.positions()).get(this.#partition);
     const earlier = stored ? Progress.from(stored) : this.#progress,
       isAnew = !!earlier && !earlier.isOf(session.stream);
     // The old subjects would acknowledge the new stream's messages.
     if (isAnew) this.#open = [];
     const progress = await session.begin(isAnew ? undefined : earlier, isAnew ? "earliest" : this.#host.start);
-    await opened();
+    opened();
     signal.throwIfAborted();
     const missing = `the stream ${this.#options.stream} was made anew, so what the old one had after message ` +
       `${earlier?.high} is gone. The new one is read from its start`;
@@ -159,11 +159,15 @@ export class StreamConsumer implements BrokerConsumer {
     ];
   }
 
-  acknowledge(batches: readonly Pick<MessageBatch, "partition" | "position">[]): Promise<void> {
-    const last = (batches.at(-1)?.position as Fields | undefined)?.get("batch") as number ?? 0;
-    return this.#acknowledging.run(async () => {
+  async acknowledge(batches: readonly Pick<MessageBatch, "partition" | "position">[]): Promise<void> {
+    if (!this.#host.group || batches.length === 0) return;
+    const last = this.#batch > 0
+      ? (batches.at(-1)!.position as Fields).get("batch") as number
+      : await this.#takeRepeats();
+    await this.#acknowledging.run(async () => {
       const session = this.#session, progress = this.#progress!, due = this.#open.filter(({ batch }) => batch <= last);
-      if (!session || due.length === 0) return;
+      if (due.length === 0) return;
+      if (!session) throw new Error("there is no connection");
       await answer(session.link, due.flatMap(({ replies }) => replies), "+ACK");
       this.#open = this.#open.filter(({ batch }) => batch > last);
       if (this.#host.clock.now() < this.#floorAt + FLOOR_EVERY) return;
@@ -172,6 +176,16 @@ export class StreamConsumer implements BrokerConsumer {
     }).catch((error) => {
       throw this.#failure(error);
     });
+  }
+
+  /** A run that crashed after its last checkpoint gets its messages again, before any others. Gives their last batch. */
+  async #takeRepeats(): Promise<number> {
+    while (await this.wait(this.#host.signal)) {
+      const count = this.#ready.findIndex(({ message, sequence }) => message && !this.#progress!.has(sequence));
+      if (count === 0) break;
+      this.take(count < 0 ? Infinity : count);
+    }
+    return this.#batch;
   }
 
   trouble(): string | undefined {

@@ -2,7 +2,7 @@ import type { Consumer, ConsumerInfo, ConsumerMessages, JsMsg, StreamInfo } from
 import type { ConsumerHost } from "../../contracts/broker.ts";
 import type { Gap, Received } from "./batch.ts";
 import type { NatsLink } from "./connection.ts";
-import { covers, type NatsReading } from "./options.ts";
+import { covers, isShared, type NatsReading } from "./options.ts";
 import { Progress } from "./progress.ts";
 import { answer, checkConsumer, findConsumer, giveBackAll, provideConsumer } from "./server_consumer.ts";
 
@@ -71,7 +71,7 @@ export class StreamSession {
     this.#puller = link.manager.jetstream().consumers.getConsumerFromInfo(this.consumer);
 
     const { num_pending, num_ack_pending, num_waiting, ack_floor, delivered } = this.consumer;
-    const isAlone = !options.shared || (others.length === 0 && num_waiting === 0);
+    const isAlone = !isShared(options) || (others.length === 0 && num_waiting === 0);
     const areBack = num_ack_pending > 0 && isAlone && await giveBackAll(link, stream, this.consumer);
     this.backlog = num_pending + (areBack ? num_ack_pending : 0);
     this.#othersHigh = Math.max(0, ...others.map(({ high }) => high));

@@ -39,7 +39,7 @@ export class SubjectConsumer implements BrokerConsumer {
     return consumer;
   }
 
-  async #read(opened: () => Promise<void>, closing: AbortSignal): Promise<void> {
+  async #read(opened: () => void, closing: AbortSignal): Promise<void> {
     const link = await NatsLink.open(this.#options, closing), signal = AbortSignal.any([closing, link.lost]);
     const { subject } = this.#options, { clock, group } = this.#host;
     try {
@@ -49,7 +49,7 @@ export class SubjectConsumer implements BrokerConsumer {
         callback: (error, message) => error ? link.fail(error) : this.#receive(message),
       });
       await unlessAborted(link.client.flush(), [signal]);
-      await unlessAborted(opened(), [signal]);
+      opened();
       this.#loop.setTrouble(undefined);
       for (let isKnown = false;;) {
         await sleep(clock, LOOK_FOR_STREAM_EVERY, signal);
@@ -87,8 +87,8 @@ export class SubjectConsumer implements BrokerConsumer {
   #receive(message: Msg): void {
     // Reading goes on only once there is room for many, or each message would have a gap of its own.
     if (this.#size > (this.#overflow ? ROOM / 2 : ROOM)) {
-      if (!this.#overflow) this.#ready.push(this.#overflow = { count: 0 });
-      this.#overflow.count++;
+      this.#overflow ??= { count: 0 };
+      if (++this.#overflow.count === 1) this.#ready.push(this.#overflow);
       return;
     }
     this.#endOverflow();

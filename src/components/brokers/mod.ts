@@ -2,6 +2,8 @@ import type { LazyStepType, LazyTriggerType } from "../../contracts/registry.ts"
 import type { BrokerTypes } from "./definition.ts";
 
 const DEFINITIONS: [type: string, load: () => Promise<{ default: BrokerTypes }>][] = [
+  ["amqp", () => import("./amqp.ts")],
+  ["nats", () => import("./nats.ts")],
   ["kafka", () => import("./kafka.ts")],
 ];
 

@@ -1,0 +1,3 @@
+// The tests of RabbitMQ are one file to the test runner, so that they share one server.
+
+import "./contract.ts";

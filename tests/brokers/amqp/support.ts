@@ -1,0 +1,57 @@
+import { Buffer } from "node:buffer";
+import { connect } from "amqplib";
+import { certificateFolder } from "../../support/certificates.ts";
+import { startRabbitMq } from "../../support/rabbitmq.ts";
+
+export const MAX_MESSAGE_SIZE = 1 << 20;
+
+let shared;
+
+/** One server for all tests, as it takes seconds to start. Its `certificates` has ca, other-ca, server and sohara. */
+export function rabbitMq() {
+  return shared ??= (async () => {
+    if (Deno.env.get("RURL")) return { url: Deno.env.get("RURL") };
+    const certificates = certificateFolder(), path = (name) => `${certificates.cwd}/${name}`;
+    for (const name of ["ca", "other-ca"]) certificates.selfSigned(name);
+    certificates.issue("server", { by: "ca", extensions: "subjectAltName=IP:127.0.0.1" });
+    certificates.issue("sohara", { by: "ca", extensions: "extendedKeyUsage=clientAuth" });
+    const server = await startRabbitMq({
+      settings: { max_message_size: MAX_MESSAGE_SIZE },
+      tls: { ca: path("ca.crt"), cert: path("server.crt"), key: path("server.key") },
+    });
+    addEventListener("unload", () => (server[Symbol.dispose](), certificates[Symbol.dispose]()));
+    return Object.assign(server, { certificates });
+  })();
+}
+
+/** A new durable queue for `await using`, and a bare client's view of it. */
+export async function newQueue(args = {}) {
+  const server = await rabbitMq(), queue = `queue-${crypto.randomUUID()}`, url = [server.url];
+  const withChannel = async (task, create = "createConfirmChannel") => {
+    const connection = await connect(server.url, { noDelay: true });
+    try {
+      return await task(await connection[create]());
+    } finally {
+      await connection.close();
+    }
+  };
+  await withChannel((channel) => channel.assertQueue(queue, { durable: true, arguments: args }));
+  return {
+    ...{ server, queue, url, withChannel, options: { url, queue } },
+    publish: (bodies, optionsOf = () => ({})) =>
+      withChannel((channel) => {
+        bodies.forEach((body, i) =>
+          channel.sendToQueue(queue, Buffer.from(String(body)), { persistent: true, ...optionsOf(i) })
+        );
+        return channel.waitForConfirms();
+      }),
+    count: () => withChannel(async (channel) => (await channel.checkQueue(queue)).messageCount),
+    drain: () =>
+      withChannel(async (channel) => {
+        const messages = [];
+        for (let message; (message = await channel.get(queue, { noAck: true }));) messages.push(message);
+        return messages;
+      }),
+    [Symbol.asyncDispose]: () => withChannel((channel) => channel.deleteQueue(queue)),
+  };
+}
