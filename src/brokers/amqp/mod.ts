@@ -31,8 +31,7 @@ function monitor(options: AmqpReading, context: BrokerContext): BrokerMonitor {
 }
 
 export default {
-  consume: (options, host) =>
-    AmqpConsumer.open(options, options.keep && host.stopsAtEnd ? { ...host, group: undefined } : host),
+  consume: AmqpConsumer.open,
   monitor,
   produce: (options, context) => new AmqpProducer(options, context),
 } satisfies BrokerAdapter<AmqpReading, AmqpWriting>;

@@ -19,8 +19,6 @@ export interface AmqpReading extends AmqpQueue {
   bind?: Map<string, string[]>;
   prefetch?: number;
   shared?: boolean;
-  /** A run leaves the messages in the queue. */
-  keep?: boolean;
 }
 
 export interface AmqpWriting extends AmqpQueue {

@@ -99,11 +99,11 @@ export class Tickets {
 
   /** Acknowledges the tickets up to this one, as part of the channel's transaction. */
   async acknowledge(channel: Channel, last: string | undefined): Promise<void> {
-    for (let id; id !== last;) {
+    while (last !== undefined) {
       const ticket = await channel.get(this.#queue);
       if (!ticket) return void this.#stock.splice(0);
       channel.ack(ticket);
-      id = ticket.properties.messageId;
+      if (ticket.properties.messageId === last) return;
     }
   }
 

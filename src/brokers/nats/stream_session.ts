@@ -143,10 +143,11 @@ export class StreamSession {
 
   /** Gives messages back for other members, or removes a consumer that is ours alone. */
   async leave(held: string[]): Promise<void> {
-    // The open request would get them again.
     await this.#messages?.close();
-    if (this.host.group) await answer(this.link, held, "-NAK");
-    else await this.#puller.delete();
+    if (!this.host.group) return void await this.#puller.delete();
+    // This makes the server drop our open request, for which it would take the first of the messages out of its order.
+    await this.#puller.info();
+    await answer(this.link, held, "-NAK");
   }
 
   async floor(): Promise<number> {

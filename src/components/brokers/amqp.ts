@@ -19,7 +19,6 @@ export default defineBroker({
       .refine(atLeastOne),
   },
   reading: {
-    isQueue: true,
     options: {
       queue: name("The queue to read."),
       declare,
@@ -30,12 +29,13 @@ export default defineBroker({
         .optional(),
       prefetch,
       shared: opt.flag("Served: all nodes read the queue at once, and no longer in order.").default(false),
-      keep: opt.flag("A run leaves the messages in the queue.").default(false),
+      drain: opt.flag("A run that succeeds takes its messages from the queue. With `false` they stay.").default(true),
     },
     example: 'url: "${env.AMQP_URL}", queue: orders',
     details,
     description: (options) => `queue ${options.queue} of ${serversOf(options)}`,
     identity: ({ url, queue }) => JSON.stringify([vhostOf(url[0]), queue]),
+    drains: ({ drain }) => drain,
     sharing: ({ shared }) => shared ? "messages" : "none",
   },
   writing: {

@@ -10,7 +10,6 @@ let shared;
 /** One server for all tests, as it takes seconds to start. Its `certificates` has ca, other-ca, server and sohara. */
 export function rabbitMq() {
   return shared ??= (async () => {
-    if (Deno.env.get("RURL")) return { url: Deno.env.get("RURL") };
     const certificates = certificateFolder(), path = (name) => `${certificates.cwd}/${name}`;
     for (const name of ["ca", "other-ca"]) certificates.selfSigned(name);
     certificates.issue("server", { by: "ca", extensions: "subjectAltName=IP:127.0.0.1" });
