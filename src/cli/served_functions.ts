@@ -1,15 +1,15 @@
 import type { CalledMany } from "../api/mod.ts";
+import { decodeText } from "../bytes/bytes.ts";
 import type { CallControl, FunctionHandle, Functions, Invocation } from "../contracts/functions.ts";
 import type { Plan } from "../contracts/plan.ts";
-import { toJson } from "../data/json_write.ts";
 import { type Fields, toPlain, type Value } from "../data/value.ts";
 import { dataFolderOf } from "../runtime/data.ts";
 import { formatDuration } from "../util/duration.ts";
 import { RecordError, SoharaError } from "../util/errors.ts";
 import { AdminClient } from "./admin_client.ts";
 
-/** A request holds this many records at most, or about this many characters. The first is small, to fail early. */
-const FIRST_RECORDS = 100, MOST_RECORDS = 10_000, MOST_CHARACTERS = 4 * 2 ** 20;
+/** A request holds this many records at most, or about this many bytes. The first is small, to fail early. */
+const FIRST_RECORDS = 100, MOST_RECORDS = 10_000, MOST_BYTES = 4 * 2 ** 20;
 
 /** The functions of the server that has the data folder of this flow, if one runs. */
 export async function servedFunctions(plan: Plan, data: string | undefined): Promise<Functions | undefined> {
@@ -28,9 +28,10 @@ class ServedFunction implements FunctionHandle {
   async call(invocations: readonly Invocation[], { signal, interrupted, stopsAtFailure }: CallControl): Promise<void> {
     for (let start = 0; start < invocations.length && !interrupted?.aborted;) {
       const records: string[] = [];
-      for (let size = 0; size < MOST_CHARACTERS && records.length < this.#most && start < invocations.length;) {
-        records.push(toJson(invocations[start++].input));
-        size += records.at(-1)!.length;
+      for (let size = 0; size < MOST_BYTES && records.length < this.#most && start < invocations.length;) {
+        const { input } = invocations[start++];
+        records.push(decodeText(input, 0, input.length));
+        size += input.length;
       }
       const hasFailure = await this.#send(invocations.slice(start - records.length, start), records, signal);
       this.#most = Math.min(4 * this.#most, MOST_RECORDS);

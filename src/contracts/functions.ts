@@ -7,7 +7,8 @@ import type { StepStore } from "./transaction.ts";
 
 /** One record's call of a function. */
 export interface Invocation {
-  input: Value;
+  /** As JSON, which most records can be copied to without being decoded. */
+  input: Uint8Array;
   /** The idempotency key. */
   key: string;
   cause: Pick<Provenance, "hops" | "trace">;

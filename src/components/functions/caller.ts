@@ -1,11 +1,14 @@
+import { ByteWriter } from "../../bytes/bytes.ts";
 import type { StepContext } from "../../contracts/context.ts";
 import type { FunctionHandle, Invocation } from "../../contracts/functions.ts";
 import type { Output } from "../../contracts/output.ts";
 import type { Batch } from "../../data/batch.ts";
+import { writeJson } from "../../data/json_write.ts";
 import type { Value } from "../../data/value.ts";
+import { recordWriter } from "../../formats/json/encoder.ts";
+import { messageIds } from "../../messaging/delivery_id.ts";
 import { causeOf } from "../../messaging/event.ts";
 import { RecordError, SoharaError } from "../../util/errors.ts";
-import { deliveryIds } from "../../messaging/delivery_id.ts";
 
 /** The most records that are tried by themselves at once. */
 const MOST_LANES = 1024;
@@ -17,23 +20,31 @@ export function openFunction(name: string, context: StepContext): Promise<Functi
   return context.host.functions.open(name, context);
 }
 
-/** One for each row that comes from the step `from`. A row whose input can't be had has that failure as its result. */
+/**
+ * One for each row that comes from the step `from`, by default with its record as the input. A row whose input can't be
+ * had has that failure as its result.
+ */
 export function invocationsOf(
   batch: Batch,
   from: string,
   context: StepContext,
-  inputOf: (row: number) => Value = (row) => batch.record(row),
+  inputOf?: (row: number) => Value,
 ): Invocation[] {
-  const keyOf = deliveryIds(batch, from, context);
-  return Array.from(batch.rows, (row): Invocation => {
-    const key = keyOf(row), cause = causeOf(batch.lineage(row), context.host);
+  const keyOf = messageIds(batch, from, context), out = new ByteWriter(), invocations: Invocation[] = [];
+  const write = inputOf ? (row: number) => writeJson(out, inputOf(row)) : recordWriter(batch, out);
+  for (const row of batch.rows) {
+    const provenance = batch.lineage(row), start = out.at;
+    let result: RecordError | undefined;
     try {
-      return { input: inputOf(row), key, cause, result: undefined };
+      write(row);
     } catch (error) {
       if (!(error instanceof RecordError)) throw error;
-      return { input: null, key, cause, result: new RecordError(error.message, { isFinal: true }) };
+      result = new RecordError(error.message, { isFinal: true });
     }
-  });
+    const input = out.bytes.subarray(start, out.at);
+    invocations.push({ input, key: keyOf(row, provenance), cause: causeOf(provenance, context.host), result });
+  }
+  return invocations;
 }
 
 /**

@@ -2,6 +2,7 @@ import type { CallControl, CallerContext, FunctionHandle, Invocation } from "../
 import { type Checked, opt } from "../../contracts/options.ts";
 import { SILENT_REPORT } from "../../contracts/output.ts";
 import { Batch } from "../../data/batch.ts";
+import { parseJson } from "../../data/json_read.ts";
 import { countedLineage } from "../../data/lineage.ts";
 import { isTelemetry } from "../../messaging/event.ts";
 import { RecordError } from "../../util/errors.ts";
@@ -45,7 +46,7 @@ export class HttpFunction extends HttpClient<CallerContext> implements FunctionH
 
   async call([invocation]: readonly Invocation[], { interrupted }: CallControl): Promise<void> {
     const { input, key, cause } = invocation;
-    const batch = Batch.of([input], countedLineage(this.name, 0, this.context.host.clock.now()));
+    const batch = Batch.of([parseJson(input)], countedLineage(this.name, 0, this.context.host.clock.now()));
     try {
       const call = this.request.bind(batch, SILENT_REPORT)(0);
       call.idempotencyKey = key;

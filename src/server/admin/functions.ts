@@ -1,11 +1,14 @@
 import { type Context, Hono } from "hono";
 import type { Invocation } from "../../contracts/functions.ts";
+import { toJson } from "../../data/json_write.ts";
 import type { Value } from "../../data/value.ts";
 import { RecordError, UsageError } from "../../util/errors.ts";
 import type { Server } from "../mod.ts";
 import { notFound } from "../not_found.ts";
 import type { Services } from "../services.ts";
 import { durationQuery, jsonBody, objectBody, valueResponse } from "./http.ts";
+
+const encoder = new TextEncoder();
 
 /** Lists functions, and calls them for people and for runs. */
 export function functionRoutes(server: Server): Hono {
@@ -15,7 +18,7 @@ export function functionRoutes(server: Server): Hono {
   app.post("/:name/call", async (c) => {
     const name = c.req.param("name"), input = await jsonBody(c, "{}");
     if (!functions.has(name)) notFound("the server", "function", name, functions.available);
-    const [result] = await resultsOf(c, services, [{ input, key: crypto.randomUUID(), cause: {} }]);
+    const [result] = await resultsOf(c, services, [invocationOf(input, crypto.randomUUID())]);
     const isFailure = result instanceof RecordError;
     return valueResponse(c, isFailure ? { error: mask(result.message), retry: result.class !== "data" } : { result });
   });
@@ -25,7 +28,7 @@ export function functionRoutes(server: Server): Hono {
     if (!Array.isArray(records) || !Array.isArray(keys) || records.some((_, at) => typeof keys[at] !== "string")) {
       throw new UsageError('the body needs a list of "records", and in "keys" a text for each');
     }
-    const invocations = records.map((input, at) => ({ input, key: keys[at] as string, cause: {} }));
+    const invocations = records.map((input, at) => invocationOf(input, keys[at] as string));
     const results = await resultsOf(c, services, invocations);
     const failures = results.flatMap((result, index) =>
       result instanceof RecordError
@@ -35,6 +38,10 @@ export function functionRoutes(server: Server): Hono {
     return valueResponse(c, { results: results.map((each) => each instanceof RecordError ? null : each), failures });
   });
   return app;
+}
+
+function invocationOf(input: Value, key: string): Invocation {
+  return { input: encoder.encode(toJson(input)), key, cause: {} };
 }
 
 /** Makes one try for each, and gives up if the client leaves. */

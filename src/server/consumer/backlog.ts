@@ -16,6 +16,8 @@ import type { TimeLimits } from "./time_limits.ts";
 
 /** How long the pipeline waits for a step's calls before it stores their records and goes on. */
 const DETACH_AFTER = 1000;
+/** About the milliseconds that storing a record takes. Calls that are quicker than that are worth waiting for. */
+const STORING_TIME = 0.1;
 /** Records that have waited for `max_outage` fail together, so that each does not cost a checkpoint. */
 const EXPIRED_AT_ONCE = 1000, EXPIRY_INTERVAL = 100;
 
@@ -70,7 +72,8 @@ export class StepBacklog implements Backlog {
   }
 
   async process(batch: Batch, from: string, out: Output): Promise<void> {
-    const recordsAtOnce = this.node.can.calls?.concurrency, deadline = performance.now() + DETACH_AFTER;
+    const recordsAtOnce = this.node.can.calls?.concurrency;
+    let deadline = performance.now() + DETACH_AFTER;
     const mayCall = () => this.#isEmpty && !this.#isStopping && (!recordsAtOnce || performance.now() < deadline);
     let rest = batch;
     const isStoredFirst = recordsAtOnce && this.#hasMadeRecords(batch);
@@ -78,6 +81,7 @@ export class StepBacklog implements Backlog {
       const part = rest.slice(0, this.#jobSize(rest, recordsAtOnce ? this.#nextSize() : Infinity));
       rest = rest.slice(part.size);
       await this.#run(part, from, new Map(), out, deadline);
+      deadline += part.size * STORING_TIME;
     }
     for (const row of rest.rows) this.#store(this.node.envelopeOf(rest, row, from));
   }

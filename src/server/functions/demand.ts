@@ -7,7 +7,7 @@ export class Demand {
   readonly ended: Promise<void>;
   readonly #end = Promise.withResolvers<void>();
   /** The next is the last, so that taking and putting back are cheap. */
-  #waiting: Invocation[];
+  readonly #waiting: Invocation[];
   #calls = 0;
   #stop?: { error?: unknown };
 
@@ -43,18 +43,14 @@ export class Demand {
     return taken;
   }
 
-  putBack(invocations: readonly Invocation[]): void {
-    for (let at = invocations.length - 1; at >= 0; at--) this.#waiting.push(invocations[at]);
-    this.#update();
-  }
-
   /** A call has ended. Its records without a result wait again. */
   settle(invocations: readonly Invocation[]): void {
     if (this.control.stopsAtFailure && invocations.some(({ result }) => result instanceof RecordError)) {
       this.#stop ??= {};
     }
     this.#calls--;
-    this.putBack(invocations.filter(({ result }) => result === undefined));
+    this.#waiting.push(...invocations.filter(({ result }) => result === undefined).reverse());
+    this.#update();
   }
 
   /** No further call begins. With an error, `ended` rejects. */

@@ -1,13 +1,16 @@
+import { decodeText } from "../../bytes/bytes.ts";
 import { failureOf, resultOf } from "../../components/functions/results.ts";
 import type { Invocation } from "../../contracts/functions.ts";
+import { toJson } from "../../data/json_write.ts";
 import type { Value } from "../../data/value.ts";
+import { MAX_MESSAGE_BYTES } from "../../protocol/mod.ts";
 import type { Clock } from "../../util/clock.ts";
 import { formatDuration } from "../../util/duration.ts";
 import { messageOf, RecordError } from "../../util/errors.ts";
 import type { WorkerConnection } from "../workers/connection.ts";
 import type { ReceivedMessage } from "../workers/message.ts";
 import type { WorkerSchema } from "../workers/schemas.ts";
-import { callMessage } from "./call_message.ts";
+import { callMessage, fitsInMessage, roomInCall } from "./call_message.ts";
 import { CallSize } from "./call_size.ts";
 import type { Demand } from "./demand.ts";
 import type { FunctionMeter } from "./meter.ts";
@@ -61,38 +64,35 @@ export class WorkerFunction {
 
   /** Makes one call, for up to `share` of the demand's records. Those that it does not settle wait again. */
   async call(offer: Offer, demand: Demand, share: number): Promise<void> {
-    const { suspects } = this, { most, losses } = suspects.of(demand.next!.key);
-    const taken = demand.take(Math.min(share, most, offer.batch, this.#size.records), ({ key }) => {
-      const suspicion = suspects.of(key);
-      return suspicion.most === most && suspicion.losses === losses;
+    const { suspects } = this, { most, losses } = suspects.of(demand.next!.key), hasRoomFor = roomInCall();
+    const taken = demand.take(Math.min(share, most, offer.batch, this.#size.records), (invocation) => {
+      const suspicion = suspects.of(invocation.key);
+      return suspicion.most === most && suspicion.losses === losses && hasRoomFor(invocation);
     });
-    let sent = taken;
     try {
-      this.#check(taken, taken.map(({ input }) => input), offer.input, "the record does not fit the input");
+      this.#check(
+        taken,
+        offer.input,
+        ({ input }) => decodeText(input, 0, input.length),
+        "record does not fit the input",
+      );
+      // One that is so large is alone in its call.
+      if (!fitsInMessage(taken[0])) {
+        taken[0].result = new RecordError(
+          `the record is larger than the ${MAX_MESSAGE_BYTES / 2 ** 20} MiB that a worker takes`,
+        );
+      }
       const fitting = taken.filter(({ result }) => result === undefined);
-      const { json, count } = this.#messageFor(fitting, demand.timeout), unsent = new Set(fitting.slice(count));
-      if (unsent.size > 0) sent = taken.filter((invocation) => !unsent.has(invocation));
-      demand.putBack([...unsent]);
-      if (count > 0) await this.#send(offer, json, fitting.slice(0, count), demand);
+      if (fitting.length > 0) await this.#send(offer, fitting, demand);
     } finally {
-      this.meter.count(sent);
-      demand.settle(sent);
+      this.meter.count(taken);
+      demand.settle(taken);
     }
   }
 
-  /** Fails the first record if it can't be sent at all. */
-  #messageFor(invocations: Invocation[], timeout: number): { json: string; count: number } {
-    try {
-      return callMessage(this.name, timeout, invocations);
-    } catch (error) {
-      if (!(error instanceof RecordError)) throw error;
-      invocations.shift()!.result = error;
-      return { json: "", count: 0 };
-    }
-  }
-
-  async #send({ connection, output }: Offer, json: string, sent: Invocation[], demand: Demand): Promise<void> {
+  async #send({ connection, output }: Offer, sent: Invocation[], demand: Demand): Promise<void> {
     const { timeout, control: { signal } } = demand, cancel = new AbortController(), giveUp = () => cancel.abort();
+    const json = callMessage(this.name, timeout, sent);
     const stopTimer = this.clock.at(this.clock.now() + timeout, giveUp), end = this.meter.begin();
     signal.addEventListener("abort", giveUp);
     const answer = await connection.requestText(json, cancel.signal).catch(() => undefined), milliseconds = end();
@@ -130,14 +130,19 @@ export class WorkerFunction {
     sent.forEach((invocation, index) => invocation.result = resultOf(this.name, results[index]));
     if (!output) return;
     const given = sent.filter(({ result }) => result !== null && !(result instanceof RecordError));
-    this.#check(given, given.map(({ result }) => result as Value), output, "the result does not fit the output");
+    this.#check(given, output, ({ result }) => toJson(result as Value), "result does not fit the output");
   }
 
   /** Fails each invocation whose value does not fit the schema. */
-  #check(invocations: Invocation[], values: Value[], schema: WorkerSchema | undefined, what: string): void {
-    schema?.problemsOf(values).forEach((problem, index) => {
+  #check(
+    invocations: Invocation[],
+    schema: WorkerSchema | undefined,
+    jsonOf: (invocation: Invocation) => string,
+    what: string,
+  ): void {
+    schema?.problemsOfJson(invocations.map(jsonOf)).forEach((problem, index) => {
       if (problem === undefined) return;
-      invocations[index].result = new RecordError(`${what} of the function "${this.name}": ${problem}`);
+      invocations[index].result = new RecordError(`the ${what} of the function "${this.name}": ${problem}`);
     });
   }
 

@@ -10,6 +10,7 @@ export interface WorkerSchema {
   source: Record<string, unknown> | boolean;
   /** For each value, what is wrong with it, if anything. Numbers are compared as doubles. */
   problemsOf(values: readonly Value[]): (string | undefined)[];
+  problemsOfJson(texts: readonly string[]): (string | undefined)[];
 }
 
 const LONGEST_SCHEMA = 64 * 1024;
@@ -60,7 +61,8 @@ export async function compileWorkerSchema(schema: Fields | boolean, label = "the
   }
   if (!validate) throw refuse("is too intricate to compile");
   const isTimed = UNBOUNDED_KEYWORDS.test(text);
-  return { source, problemsOf: (values) => problemsOf(values, validate, isTimed) };
+  const problemsOfJson = (texts: readonly string[]) => problemsOf(texts, validate, isTimed);
+  return { source, problemsOfJson, problemsOf: (values) => problemsOfJson(values.map(toJson)) };
 }
 
 function dialectOf({ $schema = "", items }: { $schema?: unknown; items?: unknown }): keyof typeof DIALECTS {
@@ -68,14 +70,14 @@ function dialectOf({ $schema = "", items }: { $schema?: unknown; items?: unknown
   return String($schema).includes("draft-0") || Array.isArray(items) ? "draft-07" : "2020-12";
 }
 
-function problemsOf(values: readonly Value[], validate: ValidateFunction, isTimed: boolean): (string | undefined)[] {
-  const plain = values.map((value) => JSON.parse(toJson(value))), problems: (string | undefined)[] = [];
+function problemsOf(texts: readonly string[], validate: ValidateFunction, isTimed: boolean): (string | undefined)[] {
+  const plain = texts.map((text) => JSON.parse(text)), problems: (string | undefined)[] = [];
   const checkAll = () => {
     for (const value of plain) problems.push(problemOf(value, validate));
   };
   if (isTimed) matchWithin(TIME_LIMIT, checkAll);
   else checkAll();
-  while (problems.length < values.length) problems.push("checking it takes too long; simplify the schema");
+  while (problems.length < texts.length) problems.push("checking it takes too long; simplify the schema");
   return problems;
 }
 
