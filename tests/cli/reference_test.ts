@@ -74,6 +74,12 @@ Deno.test("the schema accepts other spellings, and rejects mistakes", () => {
   assert.ok(!validate({ steps: [], step: [] }));
 });
 
+Deno.test("the schema takes any options for a worker's trigger type, but no misspelt built-in type", () => {
+  const accepts = (trigger) => validate({ triggers: [trigger], steps: ["noop"] });
+  assert.ok(["acme.ticks", { type: "acme.ticks", every: 1 }, { "acme.ticks": { every: 1 }, id: "a" }].every(accepts));
+  assert.ok(!["htp", { type: "htp" }, { type: "http", "a.b": 1 }, { htp: "/a" }].some(accepts));
+});
+
 Deno.test("the schema accepts what the checker does: literals, scripts in a map, empty options and plugins", async () => {
   const steps = [
     { type: "map", expr: { pair: ["a", { b: "b" }], none: null }, drop: null },
