@@ -8,6 +8,8 @@ import { FlowKeys } from "../stored/keys.ts";
 export const CONTROLS: Key = ["server", "controls"];
 /** An empty log whose end offset grows with each change of the controls, so that other nodes can wait on it. */
 export const CONTROL_CHANGES: Key = ["server", "controls"];
+/** Then a flow: the `Registration` that it is made from. The log of this name grows with each change, as that above does. */
+export const REGISTRATIONS: Key = ["server", "registrations"];
 /** Then a flow that is in some group: the path of its file. */
 export const MEMBER_FILES: Key = ["server", "member-files"];
 /** Then a number: the lease of each running server. */

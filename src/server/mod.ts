@@ -5,7 +5,7 @@ import { displayPath } from "../util/paths.ts";
 import type { DeclaredFunctions } from "../contracts/functions.ts";
 import type { Registry } from "../contracts/registry.ts";
 import { applyWrites, expiredWrites } from "../messaging/shared_state.ts";
-import { type Store, StoreError } from "../contracts/store.ts";
+import { type Key, type Store, StoreError } from "../contracts/store.ts";
 import type { WorkerContext } from "../contracts/trigger.ts";
 import { transact } from "../store/transaction.ts";
 import { checkEdit } from "../stored/edits.ts";
@@ -16,7 +16,7 @@ import { ControlPlane } from "./control/control_plane.ts";
 import { Deployment, deploymentOf } from "./control/deployment.ts";
 import { functionHandlers } from "./functions/handlers.ts";
 import { FunctionRegistry } from "./functions/registry.ts";
-import { CONTROL_CHANGES } from "./keys.ts";
+import { CONTROL_CHANGES, REGISTRATIONS } from "./keys.ts";
 import { NodeRegistry } from "./observe/nodes.ts";
 import { Telemetry } from "./observe/telemetry.ts";
 import { TopicBackpressure } from "./topic_backpressure.ts";
@@ -160,7 +160,9 @@ export class Server {
     await telemetry.startExport();
     const deleted = new DeletedFlows(this.services);
     this.#backgroundTasks = [
-      this.#followControls(end),
+      this.#follow(CONTROL_CHANGES, end, () => this.#updateInBackground(() => true)),
+      // From 0, so that a registration which came while the server was starting is seen.
+      this.#follow(REGISTRATIONS, 0, () => this.#registered.update()),
       this.#repeat(SWEEP_INTERVAL, () => Promise.resolve(this.#updateInBackground(({ isBehind }) => isBehind))),
       this.#repeat(REGISTER_INTERVAL, () => this.#nodes.register()),
       this.#repeat(SWEEP_INTERVAL, () => this.#sweepState()),
@@ -211,15 +213,14 @@ export class Server {
     return { flows, workers: triggers.workers.list(), triggers: this.triggers(), nodes: await this.#nodes.list() };
   }
 
-  /** Applies the changes that other processes make to the controls. */
-  #followControls(seen: number): Promise<void> {
+  /** Applies the changes that other processes make to what a log stands for. */
+  #follow(log: Key, seen: number, apply: () => unknown): Promise<void> {
     const { store } = this.services, { signal } = this.#stopper;
     return this.#repeat(SWEEP_INTERVAL, async () => {
       while (!signal.aborted) {
-        await store.wait(CONTROL_CHANGES, seen, signal);
-        seen = (await store.bounds(CONTROL_CHANGES)).end;
-        this.#updateInBackground(() => true);
-        this.#registered.update().catch((error) => this.#logFailure(error));
+        await store.wait(log, seen, signal);
+        seen = (await store.bounds(log)).end;
+        await apply();
       }
     });
   }

@@ -6,8 +6,9 @@ import { varChanges, writeVarChanges } from "../../messaging/var_changes.ts";
 import { Mutex } from "../../util/mutex.ts";
 import { FlowError } from "../../flow/mod.ts";
 import { hasTrigger } from "./amendments.ts";
-import { type Controls, editControls, flowControls, readControls, type Registration } from "./controls.ts";
+import { type Controls, editControls, flowControls, readControls } from "./controls.ts";
 import { type Deployment, deploymentOf } from "./deployment.ts";
+import { writeRegistration } from "./registrations.ts";
 import type { Services } from "../services.ts";
 
 /** Makes operators' changes to a server. Each is stored in the `Controls` first, and then applied to the flows. */
@@ -69,14 +70,20 @@ export class ControlPlane {
     });
   }
 
-  /** Stores a worker's trigger, which comes back if it was removed. Without one, it forgets all about the flow. */
-  setRegistration(flow: string, registration: Registration | undefined): Promise<void> {
-    return this.#change([], (all) => {
-      const { switches } = flowControls(all, flow);
-      if (!registration) return [all.registrations.delete(flow), all.flows.delete(flow)];
-      all.registrations.set(flow, registration);
-      if (switches.get(registration.trigger.id) === "removed") switches.delete(registration.trigger.id);
+  /** Deletes the registration of a worker's flow, and what operators have set for it, unless its trigger is back. */
+  forget(flow: string): Promise<void> {
+    return this.#change([], ({ flows }, transaction) => {
+      if (!flows.get(flow)?.switches.values().some((to) => to === "removed")) return;
+      flows.delete(flow);
+      writeRegistration(transaction, flow, undefined);
     });
+  }
+
+  /** Undoes the removal of a trigger, and no other switch. */
+  async restoreTrigger(flow: string, id: string): Promise<void> {
+    const isRemoved = (all: Controls) => flowControls(all, flow).switches.get(id) === "removed";
+    if (!isRemoved(await this.read())) return;
+    await this.#change([], (all) => isRemoved(all) && flowControls(all, flow).switches.delete(id));
   }
 
   /** Checks the flow with the value and reloads it. Without a value, the var goes back to its first value. */

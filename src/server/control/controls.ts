@@ -10,16 +10,6 @@ import { CONTROL_CHANGES, CONTROLS } from "../keys.ts";
 export interface Controls {
   workers: Map<string, boolean>;
   flows: Map<string, FlowControls>;
-  /** The triggers that workers have registered for their functions, by the name of the flow that each makes. */
-  registrations: Map<string, Registration>;
-}
-
-export interface Registration {
-  function: string;
-  /** As a flow would spell it. */
-  trigger: { id: string; type: string };
-  /** The expression for what the function gets. */
-  input?: string;
 }
 
 export interface FlowControls {
@@ -36,7 +26,6 @@ type StoredFlow = { isPaused: boolean; declared: [string, object][]; switches: [
 interface StoredControls {
   workers?: [string, boolean][];
   flows?: [string, StoredFlow][];
-  registrations?: [string, Registration][];
 }
 
 export function noControls(): FlowControls {
@@ -74,7 +63,7 @@ export function editControls(
       return [name, { isPaused, declared: [...declared], switches: [...switches], vars: pack(vars) }];
     });
     // The options of a trigger may have numbers that a double would round.
-    const json = wrapperToJson({ workers: [...controls.workers], flows, registrations: [...controls.registrations] });
+    const json = wrapperToJson({ workers: [...controls.workers], flows });
     transaction.write(CONTROLS, new TextEncoder().encode(json));
     transaction.append(CONTROL_CHANGES, [new Uint8Array()]);
     transaction.trim(CONTROL_CHANGES, Number.MAX_SAFE_INTEGER);
@@ -83,9 +72,8 @@ export function editControls(
 
 function decode(bytes: Uint8Array | undefined): Controls {
   const stored = bytes ? toPlain(parseWrapper(new TextDecoder().decode(bytes))) as StoredControls : {};
-  const { workers = [], flows = [], registrations = [] } = stored;
+  const { workers = [], flows = [] } = stored;
   return {
-    registrations: new Map(registrations),
     workers: new Map(workers),
     flows: new Map(flows.map(([name, { isPaused, declared, switches, vars = "{}" }]) => {
       return [name, {

@@ -2,6 +2,7 @@ import { messageOf } from "../../util/errors.ts";
 import { Mutex } from "../../util/mutex.ts";
 import { amend, type AmendedFlow, type FlowSource, hasTrigger, rejectionDetail } from "./amendments.ts";
 import { type Controls, editControls, type FlowControls, flowControls, needsNewPlan } from "./controls.ts";
+import { readRegistration } from "./registrations.ts";
 import { notFound } from "../not_found.ts";
 import { ServedFlow } from "../served_flow.ts";
 import type { Services } from "../services.ts";
@@ -72,9 +73,9 @@ export class Deployment {
   }
 
   async #apply(): Promise<void> {
-    const all = await this.readControls(), { flow, source } = this, controls = flowControls(all, flow.name);
+    const { flow } = this, controls = flowControls(await this.readControls(), flow.name), { source } = this;
     // A worker's flow that has been forgotten has lost its controls too, and its trigger must not come back for that.
-    if (source.registration && !all.registrations.has(flow.name)) {
+    if (source.registration && !await readRegistration(this.services.store, flow.name)) {
       for (const { id, trigger } of source.plan.steps) if (trigger) controls.switches.set(id, "removed");
     }
     const isStale = source !== this.#amendedSource || needsNewPlan(flow.controls, controls);

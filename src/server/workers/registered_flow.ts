@@ -4,7 +4,7 @@ import { checkFlow } from "../../flow/mod.ts";
 import { UsageError } from "../../util/errors.ts";
 import { refuseReadingBack } from "../admin/declarations.ts";
 import type { FlowSource } from "../control/amendments.ts";
-import type { Registration } from "../control/controls.ts";
+import type { Registration } from "../control/registrations.ts";
 import type { ReceivedMessage } from "./message.ts";
 import { refuseHandlerTopic } from "./request_fields.ts";
 

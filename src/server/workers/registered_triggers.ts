@@ -1,19 +1,21 @@
 import { CATEGORIES } from "../../contracts/envelope.ts";
-import { wrapperToJson } from "../../data/wrapper.ts";
+import { toPlain } from "../../data/value.ts";
+import { parseWrapper, wrapperToJson } from "../../data/wrapper.ts";
+import { transact } from "../../store/transaction.ts";
 import { messageOf, UsageError } from "../../util/errors.ts";
 import { Mutex } from "../../util/mutex.ts";
 import type { FlowSource } from "../control/amendments.ts";
-import type { Registration } from "../control/controls.ts";
+import { readRegistration, readRegistrations, type Registration, writeRegistration } from "../control/registrations.ts";
 import type { Server } from "../mod.ts";
 import type { ServedFlow } from "../served_flow.ts";
 import type { MessageHandler, WorkerConnection } from "./connection.ts";
 import type { ReceivedMessage } from "./message.ts";
 import { flowNameOf, flowSourceOf, registrationIn } from "./registered_flow.ts";
 
-const MOST_TRIGGERS = 1000;
+const MOST_TRIGGERS = 256;
 
 /**
- * Serves the triggers that workers register for their functions, each as a flow. A registration is stored with the controls,
+ * Serves the triggers that workers register for their functions, each as a flow. A registration is stored,
  * so its flow outlives the worker and the server, and goes on with what it has accepted. Its trigger fires on a node only
  * while a worker there has it registered.
  */
@@ -44,7 +46,7 @@ export class RegisteredTriggers {
     return this.#mutex.run(async () => {
       for (const flow of this.server.flows) {
         if (!this.#deployed.get(flow.name)?.source || flow.triggers.length > 0 || !await isEmpty(flow)) continue;
-        await this.server.controlPlane.setRegistration(flow.name, undefined);
+        await this.server.controlPlane.forget(flow.name);
         this.#isBehind = true;
       }
       if (this.#isBehind) await this.#update();
@@ -52,7 +54,7 @@ export class RegisteredTriggers {
   }
 
   async #register(message: ReceivedMessage, connection: WorkerConnection) {
-    const { server } = this, { registry, types, triggers } = server.services;
+    const { server } = this, { registry, store, types, triggers } = server.services;
     const registration = await registrationIn(message, registry), { id, type } = registration.trigger;
     const flow = flowNameOf(registration.function, id), definition = wrapperToJson(registration);
     this.#refuseName(flow, registration, connection);
@@ -60,9 +62,12 @@ export class RegisteredTriggers {
       step = plan.steps.find(({ trigger }) => trigger)!;
     types.refuseOptions(step);
     triggers.refuseConflicts({ flow, step, type: types.get(type)!, origin: "worker" });
-    await server.controlPlane.setRegistration(flow, registration);
+    await server.controlPlane.restoreTrigger(flow, id);
+    if (await readRegistration(store, flow) !== definition) {
+      await transact(store, undefined, (transaction) => writeRegistration(transaction, flow, definition));
+    }
     if (!connection.signal.aborted) this.#flowsOf(connection).set(flow, definition);
-    await this.#update(flow);
+    await this.#deploy(flow, definition, true);
     const { state, detail } = server.triggers().find((each) => each.flow === flow && each.id === id) ?? {};
     return { flow, state, detail };
   }
@@ -98,28 +103,28 @@ export class RegisteredTriggers {
     });
   }
 
-  /** `changed` names a flow whose controls have changed. */
-  async #update(changed?: string): Promise<void> {
+  async #update(): Promise<void> {
     if (this.stopping.aborted) return;
     this.#isBehind = true;
-    const { registrations } = await this.server.controlPlane.read();
+    const registrations = await readRegistrations(this.server.services.store);
     for (const [name, { source }] of this.#deployed) {
       if (registrations.has(name)) continue;
       // Deploying it once more takes it out of its groups, in case this node has not yet seen the trigger's removal.
       if (source) await this.server.deploy(source).then(() => this.server.retire(name));
       this.#deployed.delete(name);
     }
-    for (const [name, registration] of registrations) await this.#deploy(name, registration, name === changed);
+    for (const [name, definition] of registrations) await this.#deploy(name, definition, false);
     this.#isBehind = false;
   }
 
-  async #deploy(name: string, registration: Registration, isChanged: boolean): Promise<void> {
-    const definition = wrapperToJson(registration), old = this.#deployed.get(name);
-    const isSame = old?.definition === definition && (old.source || !isChanged);
-    const loaded = isSame ? old.source : await this.#load(name, registration);
+  /** `isAsked`: a worker has just registered it, so it is tried even if nothing seems to have changed. */
+  async #deploy(name: string, definition: string, isAsked: boolean): Promise<void> {
+    const old = this.#deployed.get(name);
+    const isSame = old?.definition === definition && (old.source || !isAsked);
+    const loaded = isSame ? old.source : await this.#load(name, toPlain(parseWrapper(definition)) as Registration);
     const state = this.#present.values().some((own) => own.has(name)) ? "present" : "withdrawn";
     if (!loaded) return void this.#deployed.set(name, { definition, source: old?.source });
-    if (this.stopping.aborted || (isSame && !isChanged && loaded.registration === state)) return;
+    if (this.stopping.aborted || (isSame && !isAsked && loaded.registration === state)) return;
     const source = { ...loaded, registration: state } as const;
     this.#deployed.set(name, { definition, source });
     await this.server.deploy(source);

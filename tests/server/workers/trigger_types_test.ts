@@ -177,6 +177,18 @@ Deno.test("of two nodes one has the trigger, and the other goes on from its posi
   await eventually(() => assert.deepEqual(both.written("out.jsonl").map(({ n }) => n).sort(), [1, 2]));
 });
 
+Deno.test("a node that has not noticed that it lost a trigger stores nothing more for it", async () => {
+  await using served = await administered({ "a.yaml": flow() });
+  await using worker = await ticker(served);
+  const [bind] = await worker.bound(), { keys } = served.server.flow("a"), { store } = served.server.services;
+  await worker.ok("submit", tick(bind, 1, { position: 1 }));
+  // Another node does this as it takes the trigger.
+  await store.commit({ writes: [{ key: [...keys.trigger("ticks"), "fence"], value: new Uint8Array() }] });
+  await worker.refused("submit", tick(bind, 2), /bound elsewhere/, true);
+  await worker.bound(0);
+  assert.equal((await store.bounds(keys.events)).end, 1);
+});
+
 Deno.test("through kills of the server, positions and keys lose and double nothing", async () => {
   const triggers = "[{ id: log, type: acme.ticks, channel: 1 }, { id: box, type: acme.ticks, channel: 2 }]";
   using folder = scratch({ "a.yaml": `triggers: ${triggers}\nsteps: [{ kind: sink, file: out.jsonl }]` });
