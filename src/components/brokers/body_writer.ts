@@ -1,5 +1,6 @@
 import { ByteWriter } from "../../bytes/bytes.ts";
 import type { Report } from "../../contracts/output.ts";
+import type { Awaitable } from "../../contracts/step.ts";
 import type { Batch } from "../../data/batch.ts";
 import { type Encoder, LF } from "../../formats/format.ts";
 import { formatOf } from "../../formats/mod.ts";
@@ -12,7 +13,7 @@ export interface BodyWriter {
    * The function is called for the rows in order, apart from those that were reported as failed. It may throw a
    * `RecordError`. A body lies outside the batch's memory.
    */
-  bind(batch: Batch, report: Report): (row: number) => Uint8Array;
+  bind(batch: Batch, report: Report): Awaitable<(row: number) => Uint8Array>;
 }
 
 const CONTENT_TYPES: Record<string, string> = {
@@ -26,12 +27,19 @@ const CONTENT_TYPES: Record<string, string> = {
 export async function bodyWriter({ body, format, ...options }: MessageWriteOptions): Promise<BodyWriter> {
   if (body === "raw") return { bind: rawBodies };
   // A body is one value, and not an array of one.
-  const { encoder } = await formatOf(format === "json" ? "jsonl" : format).writer!(options);
-  const isJson = format === "json" || format === "jsonl";
+  const newEncoder = async () => (await formatOf(format === "json" ? "jsonl" : format).writer!(options)).encoder;
+  const encoder = await newEncoder(), contentType = CONTENT_TYPES[format];
+  if (format === "json" || format === "jsonl") {
+    return { contentType, bind: (batch, report) => jsonBodies(encoder, batch, report, format === "jsonl") };
+  }
   return {
-    contentType: CONTENT_TYPES[format],
-    bind: (batch, report) =>
-      isJson ? jsonBodies(encoder, batch, report, format === "jsonl") : wholeBodies(encoder, batch, report, format),
+    contentType,
+    async bind(batch, report) {
+      // A body that names its columns need not have those of the first record.
+      const { shapes, shapeOf } = batch.backing, hasOwnHeader = formatOf(format).isDelimited && options.header;
+      const encoders = await Promise.all(shapes.map(() => hasOwnHeader ? newEncoder() : encoder));
+      return wholeBodies((row) => encoders[shapeOf?.[row] ?? 0], batch, report, format);
+    },
   };
 }
 
@@ -55,12 +63,18 @@ function jsonBodies(
 }
 
 /** Each body is a whole output, so that of CSV has its header. A line of text goes without its line end. */
-function wholeBodies(encoder: Encoder, batch: Batch, report: Report, format: string): (row: number) => Uint8Array {
+function wholeBodies(
+  encoderOf: (row: number) => Encoder,
+  batch: Batch,
+  report: Report,
+  format: string,
+): (row: number) => Uint8Array {
   const out = new ByteWriter(64 * batch.size);
   const fail: Report["fail"] = (_batch, _row, error) => {
     throw error;
   };
   return (row) => {
+    const encoder = encoderOf(row);
     const encoded = encoder.encode(batch.select(Int32Array.of(row)), { ...report, fail }), start = out.at;
     for (const part of [...encoder.begin(encoded), encoder.end(false)]) out.append(part);
     return out.bytes.subarray(start, format === "text" ? out.at - 1 : out.at);

@@ -58,11 +58,12 @@ export class MessageEncoder {
   }
 
   /** A record that can't be sent is reported. If that ends the run, no later one gets a message. */
-  encode(batch: Batch, from: string, out: Output): RowMessage[] {
+  async encode(batch: Batch, from: string, out: Output): Promise<RowMessage[]> {
     const { context } = this, failures = new Map<number, RecordError>(), messages: RowMessage[] = [];
     const report: Report = { ...out, fail: (_, row, error) => failures.getOrInsert(row, error) };
     const tombstones = new Set(this.#tombstone?.partition(batch, report).matched.rows);
-    const bodyOf = this.bodies.bind(tombstones.size > 0 ? batch.where((row) => !tombstones.has(row)) : batch, report);
+    const withBodies = tombstones.size > 0 ? batch.where((row) => !tombstones.has(row)) : batch;
+    const bodyOf = await this.bodies.bind(withBodies, report);
     const { constant } = this.#topic, topicOf = naming(this.#topic, this.topic[0], batch, out);
     const keyOf = this.#key?.bind(batch, out), headersOf = this.#bindHeaders(batch, out);
     const idOf = messageIds(batch, from, context);

@@ -34,7 +34,7 @@ export class BrokerSink implements Operator, CallsOut {
   }
 
   async process(batch: Batch, out: Output, from: string): Promise<void> {
-    const messages = this.encoder.encode(batch, from, out);
+    const messages = await this.encoder.encode(batch, from, out);
     if (!this.#producer) return void (this.#unsent += messages.length);
     for (const part of partsOf(messages)) {
       const failures = await this.#deliver(part, out);

@@ -34,10 +34,14 @@ export class BrokerSource implements Source {
     this.#leavesAll = !this.#group || isCutByLimitFlag(plan, step);
   }
 
+  get isEndless(): boolean {
+    return this.broker.isEndless;
+  }
+
   async *read({ position, onEndless }: SourceRun): AsyncGenerator<Piece> {
     const positions: Fields = new Map(position as Fields | null), consumer = await this.#connect(positions);
     const decoder = new BrokerDecoder(this.options, this.context);
-    if (this.broker.isEndless) onEndless?.();
+    if (this.isEndless) onEndless?.();
     while (await consumer.wait(this.#signal)) {
       for (const batch of consumer.take(BATCH_ROWS)) {
         if (batch.position !== undefined) positions.set(batch.partition, batch.position);
@@ -75,7 +79,7 @@ export class BrokerSource implements Source {
     const stored = new Map(restored.entries().filter(([, position]) => position !== null));
     return this.#consumer ??= this.broker.consume({
       ...{ clock, log, signal: this.#signal, group, member: `run-${runId}`, start },
-      stopsAtEnd: !this.broker.isEndless,
+      stopsAtEnd: !this.isEndless,
       positions: () => Promise.resolve(stored),
       assigned: () => Promise.resolve(),
       // Their new owner reads from the group's position, and so gets all that this run has read of them.

@@ -49,6 +49,16 @@ Deno.test("a tombstone is passed on as one", async () => {
   assert.deepEqual(sent.map(({ key, body }) => ({ key, body })), messages);
 });
 
+Deno.test("a body of CSV has the columns of its record, unless it has no header to name them", async () => {
+  const messages = ['{"a":1}', '{"b":2,"a":3}'], bodies = ({ sent }) => sent.map(({ body }) => body);
+  assert.deepEqual(bodies(await relay(messages, { format: "csv" })), ["a\n1\n", "b,a\n2,3\n"]);
+  assert.match((await relay(messages, { format: "csv", header: false })).errors.join(), /the field "b" has no column/);
+  assert.deepEqual(bodies(await relay(messages, { format: "csv", header: false, columns: ["a", "b"] })), [
+    "1,\n",
+    "3,2\n",
+  ]);
+});
+
 Deno.test("a record that is too large or has no topic fails alone", async () => {
   const bodies = [{ to: "out" }, { to: "out", text: "x".repeat(2 ** 20) }, {}, { to: "other" }, { to: "out", n: 2 }];
   const { sent, errors } = await relay(bodies.map((body) => JSON.stringify(body)), { topic: "${to}" });
