@@ -1,5 +1,6 @@
 // Kills and reloads `sohara serve` on the simulator's flows, and checks the results against the simulator's rules.
 import assert from "node:assert/strict";
+import { BROKERS } from "../../tests/simulation/parts/brokers.ts";
 import { play } from "../../tests/simulation/play.ts";
 import { reportOf } from "../../tests/simulation/report.ts";
 import { allParts, type Scenario as Simulated, scenarioOf } from "../../tests/simulation/scenario.ts";
@@ -17,7 +18,8 @@ export const generated: Scenario = {
     let flows = 0, kills = 0, reloads = 0;
     while (kills + reloads < wanted) {
       const drawn = scenarioOf(random(1e9));
-      if (drawn.flow.command !== "serve") continue;
+      const needsBroker = allParts(drawn.flow.parts).some(({ type }) => type in BROKERS);
+      if (drawn.flow.command !== "serve" || needsBroker) continue;
       const scenario = forRealProcesses(drawn, random), world = await play(realMachine, scenario);
       if (world.violations.length > 0) assert.fail(reportOf(scenario, world, true));
       flows++;

@@ -7,7 +7,7 @@ import { opt } from "../../src/contracts/options.ts";
 import { builtInRegistry } from "../../src/runtime/registry.ts";
 import { RecordError, SoharaError } from "../../src/util/errors.ts";
 
-const DOWN = "the broker can't be reached";
+export const DOWN = "the broker can't be reached";
 const bytesOf = (body) => typeof body === "string" ? new TextEncoder().encode(body) : body;
 const hashOf = (key) => Array.from(key).reduce((hash, letter) => (31 * hash + letter.codePointAt(0)) % 65_521, 7);
 
@@ -30,7 +30,7 @@ export class MemoryBroker {
   createTopic(name, partitions = 1) {
     const topic = this.topics.getOrInsert(name, []);
     while (topic.length < partitions) topic.push({ start: 0, messages: [] });
-    for (const consumer of this.consumers) this.rebalance(consumer.group);
+    for (const { group } of this.consumers) if (group) this.rebalance(group);
     return name;
   }
 
@@ -265,23 +265,30 @@ class MemoryConsumer {
 
   #push(partition, from, end, missing) {
     const { topic } = this, log = this.#log(partition).messages, index = indexOf(partition);
-    const slice = (start, stop) => {
-      const first = from + start, at = (each) => log[first + each];
-      return {
-        ...{ partition, position: from + stop, missing: start === 0 ? missing : undefined },
-        bodies: log.slice(first, from + stop).map(({ body }) => body),
-        idOf: (each) => `${topic}-${index}-${first + each}`,
-        timeOf: (each) => at(each).time,
-        keyOf: (each) => at(each).key,
-        headerOf: (each, name) => at(each).headers?.[name],
-        detailsOf: (each) => ({
-          ...{ topic, partition: index, offset: first + each },
-          headers: Object.entries(at(each).headers ?? {}),
-        }),
-      };
-    };
+    const slice = (start, stop) => ({
+      ...{ partition, position: from + stop, missing: start === 0 ? missing : undefined },
+      ...batchOf(topic, index, log, Array.from({ length: stop - start }, (_, each) => from + start + each)),
+    });
     this.#buffer.push(partition, { count: end - from, bytes: 0, slice });
   }
 }
 
 const indexOf = (partition) => Number(partition.split("/").at(-1));
+
+/** A `MessageBatch` of the messages at these offsets of a partition's log, but for its name and position. */
+export function batchOf(topic, partition, log, offsets) {
+  const at = (index) => log[offsets[index]];
+  return {
+    bodies: offsets.map((offset) => log[offset].body),
+    idOf: (index) => `${topic}-${partition}-${offsets[index]}`,
+    timeOf: (index) => at(index).time,
+    keyOf: (index) => at(index).key,
+    headerOf: (index, name) => at(index).headers?.[name],
+    detailsOf: (index) => ({
+      topic,
+      partition,
+      offset: offsets[index],
+      headers: Object.entries(at(index).headers ?? {}),
+    }),
+  };
+}

@@ -8,7 +8,7 @@ export interface Call {
   step: string;
   k: string;
   n: number;
-  /** Its `Idempotency-Key` or `Message-ID`. */
+  /** Its `Idempotency-Key`, its `Message-ID` or the id of its message to a broker. */
   key: string | null;
   time: number;
   /** It is `unanswered` until the answer is sent, and stays so if the caller hangs up first. */
@@ -37,6 +37,10 @@ export class Destinations {
       if (pathname.startsWith("/table")) {
         const headers = { etag: '"1"', "content-length": String(JSON.stringify(TABLE).length) };
         return Response.json(TABLE, { headers });
+      }
+      if (pathname === "/messages") {
+        const calls: { path: string; key: string }[] = await request.json();
+        return Response.json(await Promise.all(calls.map(({ path, key }) => this.receive(path, key, request.signal))));
       }
       if (pathname === "/sync") return this.#page(Object.fromEntries(searchParams));
       const outcome = await this.receive(pathname, request.headers.get("idempotency-key"), request.signal);

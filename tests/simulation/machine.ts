@@ -1,6 +1,8 @@
 // What a scenario needs of the computer that it runs on, which is either simulated or real. Time, files and HTTP are
 // not listed here, because the simulation substitutes the platform's own functions for them.
 
+import type { BrokerTrouble } from "./brokers.ts";
+
 export interface Process {
   readonly stdout: string[];
   readonly stderr: string[];
@@ -23,6 +25,10 @@ export interface Mail {
 
 export type Socket = Pick<WebSocket, "onmessage" | "onclose"> & { send(text: string): void; close(): void };
 
+export interface Broker {
+  trouble(how: BrokerTrouble): void;
+}
+
 export interface Machine {
   /** How many times longer than stated a time limit is, for a machine that others share. */
   readonly slack: number;
@@ -34,6 +40,8 @@ export interface Machine {
   serveMail(receive: (mail: Mail) => Promise<number>): Promise<{ url: string } & AsyncDisposable>;
   /** Opens a WebSocket, or gives nothing if that fails. */
   connect(url: string, headers: Record<string, string>): Promise<Socket | undefined>;
+  /** Starts the broker behind the steps of all brokers. Only a simulated machine has one. */
+  startBroker?(web: string, partitions: number): Broker;
   /** Lets time pass in which nothing needs to happen punctually. */
   idle(milliseconds: number): Promise<void>;
 }

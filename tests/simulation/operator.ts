@@ -60,6 +60,10 @@ export class Operator {
           : destinations.fail(action.step, action.fault);
       case "mend":
         return destinations.mend((step) => step === action.step);
+      case "trouble broker":
+        // A node that has lost its partitions ends its round in vain, and the next owner repeats its calls as after a kill.
+        if (action.how === "expiry") cluster.kills.push({ from: Date.now(), until: Date.now() + LONGEST_PAUSE });
+        return this.world.broker!.trouble(action.how);
       case "retry":
         return await this.retry(await this.deadLetters());
       case "drop":
@@ -75,8 +79,9 @@ export class Operator {
     }
   }
 
-  /** Takes back a pause, and the disabling of triggers. */
+  /** Takes back a pause and the disabling of triggers, and brings the broker back. */
   async letGo(): Promise<void> {
+    this.world.broker?.trouble("up");
     if (this.#isPaused) await this.#setPaused(false);
     if (this.#isDisabled) await this.#switchLinks("enable");
   }

@@ -1,5 +1,6 @@
 // A scenario is plain data: a flow, and a schedule of events and disturbances. Both come from a seed.
 import { type Random, seeded } from "../../bench/data.ts";
+import { type BrokerTrouble, withBrokers } from "./brokers.ts";
 import { MAIN } from "./flow_files.ts";
 import { type Part, PARTS, type PartType } from "./parts/mod.ts";
 import { WATCHERS } from "./watchers.ts";
@@ -41,6 +42,7 @@ export type Action =
   | { do: "mend"; step: string }
   | { do: "decide"; how: "approve" | "reject" | "edit" | "approve, reject" }
   | { do: "poke"; watcher: string }
+  | { do: "trouble broker"; how: BrokerTrouble }
   | { do: "pause"; flow?: string }
   | { do: "reload" | "resume" | "remove trigger" | "add node" | "remove node" }
   | { do: "disable" | "enable" | "retry" | "drop" | "give up" | "signal" | "ask" };
@@ -86,7 +88,7 @@ export function scenarioOf(seed: number): Scenario {
   const maySync = !flow.checkpoint && !schedule.some((action) => action.do === "give up");
   if (random(12) === 0 && maySync) flow.parts.unshift({ type: "sync", id: "sync" });
   const isZipped = flow.command === "run" && random(3) === 0;
-  return { seed, flow: { ...flow, hasHandlers, isZipped }, schedule };
+  return withBrokers({ seed, flow: { ...flow, hasHandlers, isZipped }, schedule }, allParts(flow.parts), random);
 }
 
 function flowOf(random: Random): Flow {

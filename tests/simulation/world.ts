@@ -3,7 +3,7 @@ import { Bucket } from "./bucket.ts";
 import { Cluster } from "./cluster.ts";
 import { type Call, Destinations } from "./destinations.ts";
 import { flowFilesOf, yamlOf } from "./flow_files.ts";
-import type { Machine } from "./machine.ts";
+import type { Broker, Machine } from "./machine.ts";
 import { type Event, type Interventions, lineOf, nameOf, type Passage, passagesOf } from "./model.ts";
 import { readFiles, readTable, type Row } from "./outputs.ts";
 import { type Item, PARTS, type Site } from "./parts/mod.ts";
@@ -38,6 +38,7 @@ export class World {
   readonly history: string[] = [];
   readonly violations: Violation[] = [];
   site!: Site;
+  broker?: Broker;
   readonly #started = Date.now();
   /** The counters in shared state, as they were when a server last gave them. */
   readonly #counters: Outputs = new Map();
@@ -60,6 +61,7 @@ export class World {
 
   async open(stack: AsyncDisposableStack): Promise<void> {
     this.site = { folder: this.folder, ...await this.destinations.listen(this.machine, stack) };
+    this.broker = this.machine.startBroker?.(this.site.web, this.flow.parts[0].type.startsWith("kafka") ? 3 : 1);
     this.cluster.variables = this.bucket.listen(stack);
     stack.defer(() => this.cluster.killAll());
     for (const { type, id } of this.parts) PARTS[type].prepare?.(id, this.site);

@@ -1,5 +1,6 @@
 // The parts that generated flows are made of. Each has its steps, and beside them what it does to records, in plain
 // code. A new type of step gets a part in one of these files.
+import { BROKERS } from "./brokers.ts";
 import { CALLS } from "./calls.ts";
 import { FUNCTIONS } from "./functions.ts";
 import { HOLDING } from "./holding.ts";
@@ -23,4 +24,5 @@ export const PARTS: Record<string, PartType> = {
   branch: { weight: 10, steps: (id) => [add(id, 0)] },
   ...TABLES,
   ...SINKS,
+  ...BROKERS,
 };

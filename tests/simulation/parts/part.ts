@@ -51,7 +51,7 @@ export interface PartType {
   /** Gets all the records of one event. By default they pass unchanged. */
   apply?(items: Item[]): Item[];
   /** Its main step calls a destination that can be made to fail. */
-  calls?: "web" | "worker" | "declared" | "mail" | "database";
+  calls?: "web" | "worker" | "declared" | "mail" | "database" | "broker";
   /** It needs all the records of an event, and gives nothing until it has them. */
   needsEvent?: true;
   /** It stores records, which under `run` go on only after the others have ended. */

@@ -6,6 +6,7 @@ import type { Random } from "../../../bench/data.ts";
 
 import { type Machine, sleep } from "../machine.ts";
 import { substituteChildren } from "./children.ts";
+import { SimulatedBroker, substituteBrokers } from "./broker.ts";
 import { substituteDisk } from "./disk.ts";
 import { substituteKv } from "./kv.ts";
 import { freePort, serveMail, substituteNetwork } from "./network.ts";
@@ -16,9 +17,10 @@ import { substituteRandomness, substituteTime } from "./time.ts";
 
 const SOURCE = new URL("../../../src/", import.meta.url);
 /** These run in a browser, in a sandbox or against servers that are not simulated. */
-const NEVER_LOADED = /dashboard\/page|guest|kernels\/assembly|nats|postgres|otel|telemetry|\.d\.ts$/;
+const NEVER_LOADED = /dashboard\/page|guest|kernels\/assembly|(nats|amqp|kafka)\/|postgres|otel|telemetry|\.d\.ts$/;
 const IDLE_GRAIN = 2000;
 
+substituteBrokers();
 // The product gets `glob.ts` in the place of its library.
 const hooks = registerHooks({
   resolve: (specifier, context, next) =>
@@ -90,6 +92,7 @@ export async function onSimulatedMachine<T>(
     freePort,
     connect,
     serveMail: (receive) => Promise.resolve(serveMail(receive)),
+    startBroker: (web, partitions) => new SimulatedBroker(web, partitions),
     async idle(milliseconds) {
       idlers++;
       scheduler.timerGrain = Math.max(grain, Math.min(IDLE_GRAIN, Math.floor(milliseconds / 4)));
