@@ -7,7 +7,7 @@ import "yaml";
 import manifest from "../deno.json" with { type: "json" };
 import parquetBinary from "../src/formats/parquet/binary.ts";
 import { pageScript } from "../src/dashboard/script.ts";
-import { BUNDLE_FLAGS, deno } from "./deno.ts";
+import { BUNDLE_FLAGS, deno, WITHOUT_CACHE_PATHS } from "./deno.ts";
 import { tieChunks } from "./tie_chunks.ts";
 import { notices } from "./notices.ts";
 
@@ -70,8 +70,7 @@ const EDITS: [pattern: RegExp, replacement: string][] = [
   ],
   // The Kafka client's codecs are in a file that it looks for in its own package.
   [/"\.\.\/dist\/native\.wasm"/g, '"kafka-codecs.bin"'],
-  // The bundler labels a package's modules with their paths in the cache of the machine that built them.
-  [/^(\s*(?:\/\/ |"))[^"\n]*?\/npm\/[^/\n]+\/(?=(?:@[\w.-]+\/)?[\w.-]+\/\d+\.\d+\.\d+)/gm, "$1npm:"],
+  WITHOUT_CACHE_PATHS,
 ];
 
 await Deno.remove("dist", { recursive: true }).catch((error) => {

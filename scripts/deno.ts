@@ -26,3 +26,9 @@ export async function deno(...args: string[]): Promise<string> {
   if (code !== 0) Deno.exit(code);
   return new TextDecoder().decode(stdout);
 }
+
+/** The bundler labels a package's modules with their paths in the cache of the machine that built them. */
+export const WITHOUT_CACHE_PATHS: [RegExp, string] = [
+  /^(\s*(?:\/\/ |"))[^"\n]*?\/npm\/[^/\n]+\/(?=(?:@[\w.-]+\/)?[\w.-]+\/\d+\.\d+\.\d+)/gm,
+  "$1npm:",
+];

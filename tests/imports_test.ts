@@ -41,6 +41,7 @@ const LAYERS = {
   runtime: BELOW_RUNTIME,
   api: ["util", "contracts"],
   service: [...BELOW_RUNTIME, "runtime", "api"],
+  worker: ["protocol"],
   dashboard: ["util", "data", "api"],
   server: [...BELOW_RUNTIME, "runtime", "api", "service", "dashboard"],
   library: [...BELOW_RUNTIME, "runtime", "server"],

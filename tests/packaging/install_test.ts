@@ -6,6 +6,7 @@ import { cpSync, existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import manifest from "../../package.json" with { type: "json" };
 import { ROOT, scratch } from "../support/cli.ts";
+import { freePort } from "../support/ports.ts";
 
 const work = scratch({
   "flow.yaml": 'steps: [{ type: assert, expect: "n > 0" }]',
@@ -78,6 +79,23 @@ Deno.test("npm installs the tarball as a command that starts without Node.js, wi
 
 Deno.test("the command works where npm may run no install scripts", async () => {
   await assertWorks(installInProject("no-scripts", "--ignore-scripts", tarball));
+});
+
+Deno.test("a project imports the client for workers, with its types and without Deno", () => {
+  installInProject("worker", "--omit=optional", tarball, "typescript@5");
+  const project = work.path("worker");
+  const program = `import { connect, LongNumber, WorkerError } from "sohara/worker";
+const worker = connect({ name: "a", url: "ws://127.0.0.1:${freePort()}", token: "t", log() {} });
+worker.function<{ n: number }>("f", { batch: 1 }, ({ n }, { key }) => n.toFixed() + key.trim());
+// @ts-expect-error: a handler is a function.
+const mistake = () => worker.function("f", {});
+await worker.close();
+console.log(String(new LongNumber("1.5")), new WorkerError("", { retry: true }).retry);`;
+  work.write("worker/main.mts", program);
+  run(project, "npx", "tsc", "--strict", "--module", "nodenext", "--target", "es2022", "main.mts");
+  assert.equal(run(project, "node", "main.mjs"), "1.5 true\n");
+  work.write("worker/deno.json", "{}");
+  assert.match(run(project, Deno.execPath(), "run", "-A", "--check", "main.mts"), /^1.5 .*true/);
 });
 
 Deno.test("npm installs a git URL, and the project can then be moved", async () => {
