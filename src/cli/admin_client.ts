@@ -57,7 +57,7 @@ export class AdminClient implements AsyncDisposable {
     return text ? parseWrapper(text) : null;
   }
 
-  async list<Name extends "flows" | "triggers" | "workers">(
+  async list<Name extends "flows" | "functions" | "triggers" | "workers">(
     name: Name,
     query?: Call["query"],
   ): Promise<Routes[`GET /admin/${Name}`]["reply"]["items"]> {

@@ -26,6 +26,8 @@ export const GROUPS: CommandGroup[] = [
       command(serving.TRIGGERS, () => import("./serving/triggers.ts")),
       command(serving.WORKERS, () => import("./serving/workers.ts")),
       command(serving.WORKER, async () => ({ default: (await import("./serving/workers.ts")).worker })),
+      command(serving.FUNCTIONS, () => import("./serving/functions.ts")),
+      command(serving.CALL, () => import("./serving/call.ts")),
       command(serving.TAP, () => import("./serving/tap.ts")),
     ],
   },

@@ -1,5 +1,5 @@
 import { builtInRegistry } from "../../runtime/registry.ts";
-import { folderOf, readSettings } from "../../runtime/settings.ts";
+import { declaredFunctionsOf, folderOf, readSettings } from "../../runtime/settings.ts";
 import { FlowWatch } from "../../server/flow_watch.ts";
 import { UsageError } from "../../util/errors.ts";
 import { AdminClient, dataFolderFor } from "../admin_client.ts";
@@ -16,6 +16,8 @@ interface Needs {
   needsFlows?: boolean;
   /** The other flows of the folder matter too, as they may have a path that a new trigger wants. */
   needsNeighbours?: boolean;
+  /** The HTTP functions of `sohara.yaml` must be valid, with the variables that they name. */
+  needsFunctions?: boolean;
   /** No store is created where there is none. */
   isReadOnly?: boolean;
 }
@@ -41,7 +43,8 @@ export async function connect(path: string, input: ConnectionFlags, needs: Needs
   ]);
   const isUnused = isReadOnly && adapter.name === "kv" && !hasData(folder, input.data);
   const store = await openStore(isUnused ? { name: "memory" } : { ...adapter, folder });
-  const server = await Server.create({ registry, store, folder, workers, log: reportEntry });
+  const functions = needs.needsFunctions ? await declaredFunctionsOf(folderOf(path)) : undefined;
+  const server = await Server.create({ registry, store, folder, workers, functions, log: reportEntry });
   for (const source of sources) await server.deploy(source);
   // A neighbour that is invalid, or that can't be served beside this flow, is no reason to refuse the command.
   const neighbours = needsNeighbours ? await load(folderOf(path)).catch(() => []) : [];

@@ -105,7 +105,7 @@ const SERVED = param.text("FLOW|DIR", "What is served; by default this folder, o
 
 export const WORKERS = {
   name: "workers",
-  summary: "List the workers, which provide the types of trigger",
+  summary: "List the built-in workers, and the processes that are connected as workers",
   details: THROUGH_SERVER,
   arguments: { path: SERVED },
   flags: { json: JSON_FLAG, ...CONNECTION_FLAGS },
@@ -123,6 +123,29 @@ export const WORKER = {
   },
   flags: WORKERS.flags,
   examples: ["worker remove cron flows/", "worker add http"],
+};
+
+export const FUNCTIONS = {
+  name: "functions",
+  summary: "List the functions that workers offer and flows call",
+  details: "Rates and errors are those of the server that has the data folder, since it started.",
+  arguments: { path: SERVED },
+  flags: { name: param.text("NAME", "Show this one, with its schemas"), ...WORKERS.flags },
+  examples: ["functions flows/", "functions --name score"],
+};
+
+export const CALL = {
+  name: "call",
+  summary: "Call a function with one record, and print its result",
+  details:
+    "The call is real, and is made once. A worker's function needs the running server that the worker is connected to.",
+  arguments: {
+    name: required(param.text("FUNCTION", "Name a function, as `sohara functions` lists them")),
+    record: param.text("JSON", "The record; by default, or with -, that on stdin"),
+    path: SERVED,
+  },
+  flags: { timeout: param.text("DURATION", "How long to wait for the result; by default, 30s"), ...CONNECTION_FLAGS },
+  examples: [`call score '{"amount": 5}'`, "call score - flows/ < order.json"],
 };
 
 export const TAP = {

@@ -20,10 +20,11 @@ export class ServerLog {
   };
 
   /** A log is kept and passed on, so only a terminal gets the link with the token in it. */
-  announce({ server, admin }: Launched): void {
+  announce({ server, admin, worker }: Launched): void {
     if (this.verbosity.quiet) return;
     const triggers = server.triggers(), tokenFile = admin?.tokenFile && displayPath(admin.tokenFile);
     const dashboard = admin && `${admin.url}/admin/ui`;
+    const workerTokenFile = worker?.tokenFile && displayPath(worker.tokenFile);
     if (this.format === "json") {
       for (const { flow, id: step, type, state, detail } of triggers) {
         this.write({ level: "info", flow, step, message: `the trigger is ${state}` }, { type, detail });
@@ -32,6 +33,8 @@ export class ServerLog {
         admin: admin?.url,
         dashboard,
         token_file: tokenFile,
+        workers: worker?.url,
+        worker_token_file: workerTokenFile,
       });
     }
     const rows = triggers.map(({ flow, id, type, state, detail = "" }) => [`${flow}/${id}`, type, state, detail]);
@@ -41,6 +44,9 @@ export class ServerLog {
       const fragment = stderr.isTerminal ? `#token=${encodeURIComponent(admin.token)}` : "";
       // Not through the console, whose lines OpenTelemetry exports.
       stderr.write(`dashboard at ${dashboard}${fragment}\n`);
+    }
+    if (worker) {
+      stderr.print(`workers connect to ${worker.url}`, ["dim", workerTokenFile ? `, token in ${workerTokenFile}` : ""]);
     }
     stderr.print(["green", "ready"]);
   }
