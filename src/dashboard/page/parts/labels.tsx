@@ -6,8 +6,8 @@ import { href } from "../route.ts";
 export type Tone = "good" | "warn" | "bad" | "info" | "plain";
 
 const STATES: Record<string, string[]> = {
-  good: ["running", "active", "succeeded", "ok", "done", "approved"],
-  warn: ["paused", "pending", "retrying", "interrupted", "routed", "dropped"],
+  good: ["running", "active", "ready", "succeeded", "ok", "done", "approved"],
+  warn: ["paused", "pending", "busy", "retrying", "interrupted", "routed", "dropped"],
   bad: ["degraded", "failed", "killed", "dead", "error", "rejected"],
   info: ["starting", "accepted", "waiting", "counted"],
 };

@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
+import type { FlowMetrics } from "../../../api/mod.ts";
 import { compact, counted, sentence } from "../format.ts";
-import { flows, status, total } from "../live.ts";
+import { flows, status, sum, total } from "../live.ts";
 import { RecentErrors } from "../parts/errors.tsx";
 import { Icon, type IconName, Tile } from "../parts/icon.tsx";
 import { Badge, Count, StepLink, type Tone, toneOf } from "../parts/labels.tsx";
@@ -18,6 +19,12 @@ interface Concern {
   detail?: string;
   link: string;
 }
+
+const LAG = {
+  name: "Lag",
+  class: "number",
+  cell: ({ lag = [] }: FlowMetrics) => <Count of={sum(lag, ({ messages = 0 }) => messages)} />,
+};
 
 export function Overview(): VNode {
   const { triggers, nodes } = status.value, active = triggers.filter(({ state }) => state === "active");
@@ -57,6 +64,7 @@ export function Overview(): VNode {
                 ),
               },
               { name: "Backlog", class: "number", cell: ({ backlog }) => <Count of={backlog} /> },
+              ...flows.value.some(({ lag }) => lag) ? [LAG] : [],
               { name: "Failed", class: "number", cell: (flow) => <Count of={total(flow, "failed")} tone="bad" /> },
             ]}
           />
@@ -104,9 +112,9 @@ function concerns(): Concern[] {
   const found: Concern[] = [];
   for (const each of flows.value) {
     const { name: flow, state, backlog, approvals } = each, dead = total(each, "dead");
-    if (state === "degraded" || state === "paused" || state === "stopped") {
+    if (state === "degraded" || state === "pending" || state === "paused" || state === "stopped") {
       const detail = [each.detail, `${counted(backlog, "event")} in its backlog`].filter(Boolean).join(" · ");
-      const tone = state === "paused" ? "warn" : "bad";
+      const tone = state === "pending" || state === "paused" ? "warn" : "bad";
       found.push({ tone, icon: "flow", title: `${flow} is ${state}`, detail, link: href("flow", { flow }) });
     }
     if (dead > 0) {

@@ -5,12 +5,15 @@ import { status } from "../live.ts";
 import { Switch } from "../parts/actions.tsx";
 import { Badge, Time } from "../parts/labels.tsx";
 import { Card, Table, View } from "../parts/layout.tsx";
+import { ConnectedWorkers, Functions } from "./workers.tsx";
 
 export function Server(): VNode {
-  const { workers, nodes } = status.value;
+  const { nodes } = status.value, workers = status.value.workers.filter(({ connections }) => !connections);
   return (
     <View title="Workers and nodes">
-      <Card title="Workers" note="While one is off, its triggers are pending">
+      <ConnectedWorkers />
+      <Functions />
+      <Card title="Built-in workers" note="While one is off, its triggers are pending">
         <Table
           items={workers}
           keyOf={({ name }) => name}
