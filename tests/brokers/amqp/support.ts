@@ -1,19 +1,20 @@
 import { Buffer } from "node:buffer";
+import { createConnection, createServer } from "node:net";
 import { connect } from "amqplib";
 import { certificateFolder } from "../../support/certificates.ts";
+import { freePort } from "../../support/ports.ts";
 import { startRabbitMq } from "../../support/rabbitmq.ts";
 
 export const MAX_MESSAGE_SIZE = 1 << 20;
 
 let shared;
 
-/** One server for all tests, as it takes seconds to start. Its `certificates` has ca, other-ca, server and sohara. */
+/** One server for all tests, as it takes seconds to start. Its `certificates` has ca, other-ca and server. */
 export function rabbitMq() {
   return shared ??= (async () => {
     const certificates = certificateFolder(), path = (name) => `${certificates.cwd}/${name}`;
     for (const name of ["ca", "other-ca"]) certificates.selfSigned(name);
     certificates.issue("server", { by: "ca", extensions: "subjectAltName=IP:127.0.0.1" });
-    certificates.issue("sohara", { by: "ca", extensions: "extendedKeyUsage=clientAuth" });
     const server = await startRabbitMq({
       settings: { max_message_size: MAX_MESSAGE_SIZE },
       tls: { ca: path("ca.crt"), cert: path("server.crt"), key: path("server.key") },
@@ -31,7 +32,7 @@ export async function newQueue(args = {}) {
     try {
       return await task(await connection[create]());
     } finally {
-      await connection.close();
+      await connection.close().catch(() => {});
     }
   };
   await withChannel((channel) => channel.assertQueue(queue, { durable: true, arguments: args }));
@@ -52,5 +53,21 @@ export async function newQueue(args = {}) {
         return messages;
       }),
     [Symbol.asyncDispose]: () => withChannel((channel) => channel.deleteQueue(queue)),
+  };
+}
+
+/** A way to the server for `using`, which can break its connections or stop passing their bytes on. */
+export function proxyTo(server) {
+  const pairs = [], port = freePort();
+  const listener = createServer((near) => {
+    const far = createConnection({ host: "127.0.0.1", port: server.port, noDelay: true });
+    for (const [from, to] of [[near, far], [far, near]]) pairs.push([from, from.on("error", () => {}).pipe(to)]);
+  }).listen(port, "127.0.0.1");
+  const cut = () => pairs.splice(0).forEach(([socket]) => socket.destroy());
+  return {
+    url: server.url.replace(`:${server.port}`, `:${port}`),
+    cut,
+    freeze: () => (listener.close(), pairs.forEach(([from, to]) => from.unpipe(to))),
+    [Symbol.dispose]: () => (listener.close(), cut()),
   };
 }

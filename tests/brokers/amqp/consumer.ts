@@ -1,0 +1,126 @@
+import assert from "node:assert/strict";
+import adapter from "../../../src/brokers/amqp/mod.ts";
+import { eventually } from "../../server/support.ts";
+import { rabbitMqTest } from "../../support/rabbitmq.ts";
+import { assertOnceThroughKills } from "../kills.ts";
+import { Member } from "../member.ts";
+import { newQueue, proxyTo } from "./support.ts";
+
+const join = (options, host) => Member.join(adapter, options, { group: "g", ...host });
+
+for (const type of ["classic", "quorum"]) {
+  rabbitMqTest(`a ${type} queue reaches a file once through kill -9, although messages are alike`, async () => {
+    await using made = await newQueue({ "x-queue-type": type });
+    // Runs of equal bodies are longer than a round. The first half has no ids, and the second has one id for all.
+    const bodies = Array.from({ length: 600 }, (_, index) => `{"n":${Math.floor(index / 20) % 3}}`);
+    await made.publish(bodies, (index) => index < 300 ? {} : { messageId: "same" });
+    await assertOnceThroughKills({ type: "amqp", ...made.options }, bodies, async () => await made.count() === 0);
+    assert.equal(await made.count(), 0);
+  });
+}
+
+rabbitMqTest("equal messages are counted off through crashes at every point of a round", async () => {
+  await using made = await newQueue();
+  await made.publish(Array(20).fill("twin"));
+  const positions = new Map();
+  let committed = 0;
+  for (const point of ["committed", "taken", "committed", "acknowledged", "taken", "acknowledged", "committed"]) {
+    await using member = await join(made.options, { positions });
+    await member.readUpTo(2);
+    if (point !== "taken") committed += member.checkpoint().bodies.length;
+    if (point === "acknowledged") await member.acknowledge();
+  }
+  await made.publish(["last"]);
+  await using member = await join(made.options, { positions });
+  assert.deepEqual((await member.readUpTo(21 - committed)).bodies, [...Array(20 - committed).fill("twin"), "last"]);
+});
+
+rabbitMqTest("a message has the same id when it comes again", async () => {
+  await using made = await newQueue();
+  await made.publish(["twin", "twin"]);
+  const positions = new Map(), ids = [];
+  for (const _ of [1, 2]) {
+    await using member = await join(made.options, { positions });
+    if (positions.size === 0) await member.round().then(() => member.checkpoint());
+    ids.push((await member.readUpTo(2)).messages.map(({ batch, index }) => batch.idOf(index)));
+  }
+  assert.deepEqual(ids[0], ids[1]);
+  assert.notEqual(ids[0][0], ids[0][1]);
+});
+
+rabbitMqTest(
+  "a connection that breaks in a round repeats nothing, and a held flow is not sent its messages again",
+  async () => {
+    await using made = await newQueue({ "x-queue-type": "quorum" });
+    using proxy = proxyTo(made.server);
+    await made.publish(["twin", "twin", "twin", "last"]);
+    await using member = await join({ queue: made.queue, url: [proxy.url] });
+    await member.readUpTo(2);
+    proxy.cut();
+    await eventually(async () => assert.equal(await made.count(), 4));
+    await eventually(() =>
+      assert.match(member.consumer.trouble(), /can't read the queue "queue-.*" of RabbitMQ at 127/)
+    );
+    await member.checkpoint().acknowledge();
+    assert.deepEqual((await member.readUpTo(4)).bodies, ["twin", "twin", "twin", "last"]);
+    await member.checkpoint().acknowledge();
+    await member.consumer.close();
+    assert.equal(await made.count(), 0);
+  },
+);
+
+rabbitMqTest("a server that falls silent is noticed by its heartbeats, and a frozen reader is waited for", async () => {
+  await using made = await newQueue();
+  using proxy = proxyTo(made.server);
+  await made.publish(["0", "1"]);
+  const positions = new Map();
+  await using frozen = await join({ queue: made.queue, url: [`${proxy.url}?heartbeat=1`] }, { positions });
+  (await frozen.readUpTo(1)).checkpoint();
+  proxy.freeze();
+  await made.publish(["2"]);
+  await using next = await join(made.options, { positions });
+  assert.deepEqual((await next.readUpTo(2)).bodies, ["1", "2"]);
+  await eventually(() => assert.match(frozen.consumer.trouble(), /Heartbeat timeout/));
+});
+
+rabbitMqTest("of what another member has committed, only messages with ids are passed over", async () => {
+  await using made = await newQueue();
+  await made.publish(["with", "without", "new"], (index) => index === 0 ? { messageId: "a" } : {});
+  const positions = new Map(), options = { ...made.options, shared: true };
+  {
+    await using dead = await join(options, { positions });
+    (await dead.readUpTo(2)).checkpoint();
+  }
+  await using other = await join(options, { positions, member: "1" });
+  assert.deepEqual((await other.readUpTo(2)).bodies, ["without", "new"]);
+});
+
+rabbitMqTest("a deleted queue is trouble until it is back", async () => {
+  await using made = await newQueue();
+  const logs = [];
+  await using member = await join(made.options, { log: (_, message) => logs.push(message) });
+  await made.publish(["0"]);
+  await (await member.readUpTo(1)).checkpoint().acknowledge();
+  await made.withChannel((channel) => channel.deleteQueue(made.queue));
+  await eventually(() => assert.match(member.consumer.trouble(), /no queue .* Check the name, or set `declare/));
+  assert.match(logs[0], /the queue was deleted/);
+  await made.withChannel((channel) => channel.assertQueue(made.queue));
+  await made.publish(["1"]);
+  assert.deepEqual((await member.readUpTo(2)).bodies, ["0", "1"]);
+});
+
+rabbitMqTest("a resumed run acknowledges what the crashed one stored, and no more", async () => {
+  await using made = await newQueue();
+  await made.publish(Array(100).fill("twin"));
+  const positions = new Map();
+  {
+    await using crashed = await join(made.options, { positions, stopsAtEnd: true });
+    (await crashed.readUpTo(70)).checkpoint();
+  }
+  {
+    await using resumed = await join(made.options, { positions, stopsAtEnd: true });
+    await resumed.consumer.wait(AbortSignal.timeout(60_000));
+    await resumed.consumer.acknowledge(Array.from(positions, ([partition, position]) => ({ partition, position })));
+  }
+  await eventually(async () => assert.equal(await made.count(), 30));
+});

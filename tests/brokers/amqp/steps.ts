@@ -1,0 +1,99 @@
+import assert from "node:assert/strict";
+import { Buffer } from "node:buffer";
+import { eventually, holds, recordsOf, serving } from "../../server/support.ts";
+import { scratch, sohara } from "../../support/cli.ts";
+import { rabbitMqTest } from "../../support/rabbitmq.ts";
+import { newQueue } from "./support.ts";
+
+rabbitMqTest("a run loads a file into a queue, and drains it only if it succeeds", async () => {
+  await using made = await newQueue();
+  const source = { kind: "source", type: "amqp", ...made.options };
+  const out = { kind: "sink", type: "file", path: "out.jsonl", append: true };
+  using folder = scratch({
+    "in.csv": "n\n1\n1\n2\n",
+    "load.yaml": JSON.stringify({ steps: [{ file: "in.csv" }, { kind: "sink", type: "amqp", ...made.options }] }),
+    "fail.yaml": JSON.stringify({ steps: [source, { map: { n: "n < 2 ? n : number('two')" } }, out] }),
+    "look.yaml": JSON.stringify({ steps: [{ ...source, drain: false }, { file: "look.jsonl" }] }),
+    "drain.yaml": JSON.stringify({ steps: [source, out] }),
+  });
+  const records = [{ n: 1 }, { n: 1 }, { n: 2 }];
+  for (const [flow, code, left] of [["load", 0, 3], ["fail", 1, 3], ["look", 0, 3], ["drain", 0, 0]]) {
+    const result = await sohara(["run", `${flow}.yaml`], folder);
+    assert.equal(result.code, code, result.stderr);
+    await eventually(async () => assert.equal(await made.count(), left));
+  }
+  assert.deepEqual([recordsOf(folder, "look.jsonl"), recordsOf(folder, "out.jsonl")], [records, records]);
+});
+
+rabbitMqTest("a served flow makes and binds its queue, and passes messages on through an exchange", async () => {
+  await using target = await newQueue();
+  const { url, queue, withChannel } = target, own = `${queue}-in`;
+  await withChannel((channel) => channel.bindQueue(queue, "amq.direct", `${queue}.de`));
+  const meta = {
+    key: 'meta("key")',
+    exchange: 'meta("exchange")',
+    id: 'meta("message_id")',
+    headers: 'meta("headers")',
+  };
+  await using server = await serving({
+    "a.yaml": JSON.stringify({
+      triggers: [{ type: "amqp", url, queue: own, declare: "quorum", bind: { "amq.topic": `${queue}.#` } }],
+      steps: [
+        { map: meta },
+        {
+          kind: "sink",
+          type: "amqp",
+          url,
+          exchange: "amq.direct",
+          routing_key: `${queue}.\${country}`,
+          headers: { a: "${id}" },
+        },
+      ],
+    }),
+  });
+  const headers = {
+    count: 2,
+    bytes: Buffer.from("é"),
+    price: { "!": "decimal", value: { places: 2, digits: 1999 } },
+    list: [{ a: null }],
+  };
+  await eventually(() =>
+    withChannel(async (channel) => {
+      channel.on("error", () => {});
+      assert.equal((await channel.checkQueue(own)).consumerCount, 1);
+    })
+  );
+  await withChannel((channel) => {
+    channel.publish("amq.topic", `${queue}.new`, Buffer.from('{"country":"de"}'), { messageId: "m1", headers });
+    return channel.waitForConfirms();
+  });
+  await eventually(async () => assert.equal(await target.count(), 1, JSON.stringify(server.logs)));
+  const [{ content, properties }] = await target.drain();
+  assert.deepEqual(JSON.parse(content), {
+    ...{ country: "de", key: `${queue}.new`, exchange: "amq.topic", id: "m1" },
+    headers: { count: 2, bytes: "é", price: 19.99, list: [{ a: null }] },
+  });
+  assert.deepEqual([properties.deliveryMode, properties.contentType, properties.headers.a], [
+    2,
+    "application/json",
+    "m1",
+  ]);
+  assert.ok(properties.messageId);
+});
+
+rabbitMqTest("a user who may only read the queue is told what that costs", async () => {
+  await using made = await newQueue();
+  const rights = `<<"reader">>, <<"/">>, <<"^$">>, <<"^$">>, <<"^${made.queue}$">>, <<"test">>`;
+  const backend = "rabbit_auth_backend_internal";
+  made.server.control(
+    "eval",
+    `${backend}:add_user(<<"reader">>, <<"p@ss/word">>, <<"test">>), ${backend}:set_permissions(${rights}).`,
+  );
+  await made.publish(['{"n":1}']);
+  const url = `amqp://reader:p%40ss%2Fword@127.0.0.1:${made.server.port}`;
+  await using server = await serving({
+    "a.yaml": JSON.stringify({ triggers: [{ type: "amqp", url, queue: made.queue }], steps: [{ file: "out.jsonl" }] }),
+  });
+  await holds(server, "out.jsonl", [{ n: 1 }]);
+  await server.hasLogged(/a crash may repeat messages that have no message_id/);
+});
