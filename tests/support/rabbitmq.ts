@@ -13,6 +13,7 @@ export const rabbitMqTest = testsNeeding("RabbitMQ", hasRabbitMq);
 
 /** One scheduler of each kind, none of which spins while it waits. */
 const LIGHT = "+S 1:1 +SDcpu 1:1 +SDio 2 +sbwt none +sbwtdcpu none +sbwtdio none +P 65536 +Q 4096";
+const LOOPBACK = "-start_epmd false -kernel inet_dist_use_interface {127,0,0,1}";
 
 /** A node of its own on loopback. `start` after `stop` brings it back on the same ports with the same data. */
 class RabbitMqServer {
@@ -26,7 +27,7 @@ class RabbitMqServer {
   #child;
   #exited;
 
-  constructor({ settings, tls }) {
+  constructor({ settings, tls, isLight = true }) {
     if (!hasRabbitMq) throw new Error("RabbitMQ is not installed");
     const all = {
       "listeners.tcp.1": `127.0.0.1:${this.port}`,
@@ -58,7 +59,7 @@ class RabbitMqServer {
       RABBITMQ_ENABLED_PLUGINS_FILE: `${this.folder}/plugins`,
       RABBITMQ_MNESIA_BASE: `${this.folder}/data`,
       RABBITMQ_LOG_BASE: `${this.folder}/log`,
-      RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS: `${LIGHT} -start_epmd false -kernel inet_dist_use_interface {127,0,0,1}`,
+      RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS: `${isLight ? LIGHT : ""} ${LOOPBACK}`,
       // With this the script becomes the Erlang machine, which signals then reach.
       RUNNING_UNDER_SYSTEMD: "true",
     };
@@ -89,7 +90,7 @@ class RabbitMqServer {
     const port = String(freePort());
     const env = {
       ...this.#env,
-      RABBITMQ_CTL_ERL_ARGS: `${LIGHT} -start_epmd false -kernel inet_dist_use_interface {127,0,0,1}`,
+      RABBITMQ_CTL_ERL_ARGS: `${LIGHT} ${LOOPBACK}`,
       RABBITMQ_CTL_DIST_PORT_MIN: port,
       RABBITMQ_CTL_DIST_PORT_MAX: port,
     };
@@ -121,8 +122,8 @@ class RabbitMqServer {
 }
 
 /** `await using server = await startRabbitMq()`. `settings` go into rabbitmq.conf, and `tls` has `ca`, `cert` and `key`. */
-export async function startRabbitMq({ settings, tls } = {}) {
-  const server = new RabbitMqServer({ settings, tls });
+export async function startRabbitMq(options = {}) {
+  const server = new RabbitMqServer(options);
   try {
     return await server.start();
   } catch (error) {

@@ -97,7 +97,7 @@ export class StreamSession {
     for await (const message of messages) {
       received++;
       arrived.push(message);
-      if (messages.getPending() <= 1) hand(await this.#examine(arrived.splice(0)));
+      if (messages.getPending() <= 0) hand(await this.#examine(arrived.splice(0)));
     }
     if (arrived.length > 0) hand(await this.#examine(arrived));
     return received;

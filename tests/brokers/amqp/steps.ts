@@ -12,7 +12,7 @@ rabbitMqTest("a run loads a file into a queue, and drains it only if it succeeds
   using folder = scratch({
     "in.csv": "n\n1\n1\n2\n",
     "load.yaml": JSON.stringify({ steps: [{ file: "in.csv" }, { kind: "sink", type: "amqp", ...made.options }] }),
-    "fail.yaml": JSON.stringify({ steps: [source, { map: { n: "n < 2 ? n : number('two')" } }, out] }),
+    "fail.yaml": JSON.stringify({ steps: [source, { map: { n: "n < 2 ? n : float('two')" } }, out] }),
     "look.yaml": JSON.stringify({ steps: [{ ...source, drain: false }, { file: "look.jsonl" }] }),
     "drain.yaml": JSON.stringify({ steps: [source, out] }),
   });
