@@ -6,14 +6,16 @@
 import { rmSync } from "node:fs";
 import { openStore } from "../src/store/mod.ts";
 import { startRedis } from "../tests/support/redis.ts";
+import { amqpRig } from "./brokers/amqp.ts";
 import { kafkaRig } from "./brokers/kafka.ts";
+import { natsRig } from "./brokers/nats.ts";
 import type { Order, Rig, Trial } from "./brokers/rig.ts";
 import { seeded } from "./data.ts";
 import { printRow } from "./report.ts";
 import { folderWith } from "./serve/peers.ts";
 import { cpuSecondsOf, serve, ServerProcess, sleep, whole } from "./serve/process.ts";
 
-const RIGS: Record<string, () => Promise<Rig>> = { kafka: kafkaRig };
+const RIGS: Record<string, () => Promise<Rig>> = { kafka: kafkaRig, amqp: amqpRig, nats: natsRig };
 
 const ROUNDS = Number(Deno.env.get("ROUNDS") ?? 3), PART = 1000, CUSTOMERS = 10_000;
 const STATUSES = ["paid", "pending", "refunded", "shipped"], COUNTRIES = ["US", "DE", "FR", "JP", "BR", "IN"];

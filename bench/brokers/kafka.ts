@@ -2,11 +2,10 @@ import { existsSync } from "node:fs";
 import { Cluster, LATEST, partitionsOf } from "../../src/brokers/kafka/cluster.ts";
 import adapter from "../../src/brokers/kafka/mod.ts";
 import { Retrier } from "../../src/brokers/kafka/retries.ts";
-import { contextOf } from "../../tests/brokers/member.ts";
 import { startKafka } from "../../tests/support/kafka.ts";
 import { administer, createTopic } from "../../tests/support/kafka_clients.ts";
 import { DATA, quote, shell } from "../measure.ts";
-import type { Order, Rig } from "./rig.ts";
+import { denoCommand, fill, type Order, type Rig } from "./rig.ts";
 
 const PARTITIONS = 12;
 const PYTHON = `${DATA}/confluent-kafka/bin/python`;
@@ -19,24 +18,19 @@ export async function kafkaRig(): Promise<Rig> {
   const cluster = new Cluster({ brokers }), retrier = new Retrier(contextOf(), "briefly");
   let filled: Promise<string> | undefined;
 
-  async function fill(orders: Iterable<Order[]>): Promise<string> {
-    const topic = await createTopic(server, { partitions: PARTITIONS }), context = contextOf();
-    const producer = adapter.produce({ brokers }, context);
-    let count = 0;
-    for (const part of orders) {
-      await producer.send(part.map((order) => ({ ...order, topic, id: String(count++) })), context.signal);
-    }
-    await producer.close();
+  async function filledTopic(orders: Iterable<Order[]>): Promise<string> {
+    const topic = await createTopic(server, { partitions: PARTITIONS });
+    await fill(adapter, { brokers }, topic, orders);
     return topic;
   }
 
   return {
     size: 1_000_000,
     async trial(orders) {
-      const input = await (filled ??= fill(orders())), group = crypto.randomUUID();
+      const input = await (filled ??= filledTopic(orders())), group = crypto.randomUUID();
       const output = await cluster.topic(await createTopic(server, { partitions: PARTITIONS }));
       const args = [server.brokers, input, output.name, group], here = import.meta.dirname;
-      const deno = [Deno.execPath(), "run", "-A", "-q", "--config", `${here}/../../deno.json`, `${here}/kafka_bare.ts`];
+      const deno = denoCommand("kafka_bare.ts");
       const python = [PYTHON, `${here}/kafka_job.py`, ...args];
       return {
         trigger: { type: "kafka", brokers, topic: input, group, key_field: "customer" },

@@ -1,5 +1,8 @@
 // What the benchmark of brokers needs of each.
 
+import type { BrokerAdapter } from "../../src/contracts/broker.ts";
+import { contextOf } from "../../tests/brokers/member.ts";
+
 export interface Order {
   key: string;
   body: Uint8Array;
@@ -32,4 +35,25 @@ export interface Rig extends AsyncDisposable {
   size: number;
   /** `orders` gives the same ones each time, in parts. */
   trial(orders: () => Iterable<Order[]>): Promise<Trial>;
+}
+
+/** Sends the orders to a topic, subject or queue. */
+export async function fill<W>(
+  adapter: BrokerAdapter<never, W>,
+  options: W,
+  topic: string,
+  orders: Iterable<Order[]>,
+): Promise<void> {
+  const context = contextOf(), producer = adapter.produce(options, context);
+  let count = 0;
+  for (const part of orders) {
+    await producer.send(part.map((order) => ({ ...order, topic, id: String(count++) })), context.signal);
+  }
+  await producer.close();
+}
+
+/** Runs a script of this folder. */
+export function denoCommand(script: string, ...args: string[]): string[] {
+  const here = import.meta.dirname;
+  return [Deno.execPath(), "run", "-A", "-q", "--config", `${here}/../../deno.json`, `${here}/${script}`, ...args];
 }

@@ -1,6 +1,6 @@
 # Raises an alert on NATS for each high reading in a JetStream stream. See docs/nats.md.
 #   nats stream add SENSORS --subjects 'sensors.>' --defaults
-#   sohara serve overheating.yaml --var servers=nats://localhost:4222
+#   sohara serve alerts.yaml --var servers=nats://localhost:4222
 vars:
   servers: nats://localhost:4222
 
