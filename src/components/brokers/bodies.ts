@@ -15,7 +15,7 @@ import { hasBom } from "../../formats/sniff.ts";
 import { bytesFields } from "../../http/form.ts";
 import { isUtf8 } from "../../kernels/search.ts";
 import { chunksOf } from "../../storage/streams.ts";
-import { RecordError, SoharaError } from "../../util/errors.ts";
+import { messageOf, RecordError } from "../../util/errors.ts";
 import { MAX_RECORD_BYTES } from "../../util/limits.ts";
 import type { MessageReadOptions } from "./options.ts";
 
@@ -31,6 +31,8 @@ export interface BodyRecords {
 
 const NAME = "the body";
 const ORIGIN = { source: "", file: NAME, position: 0, timestamp: 0 };
+/** Once the bodies of one batch have come to so much, each further one may grow only as ordinary data does. */
+const UNPACKED_FREELY = 2 * MAX_RECORD_BYTES, MOST_GROWTH = 32;
 const EMPTY_RECORD = Uint8Array.of(OPEN_OBJECT, CLOSE_OBJECT);
 
 /** Reads the bodies of messages. Each is read whole or not at all, and no byte of one counts to another. */
@@ -40,6 +42,7 @@ export class MessageBodyReader {
   #reader?: Reader;
   /** The last bodies were not all one JSON value on one line. To fail on each line costs more than to look first. */
   #expectsIrregular = false;
+  #unpackedBytes = 0;
 
   constructor(readonly options: MessageReadOptions, readonly note: Note) {
     this.#format = formatOfOptions(options) ?? "json";
@@ -49,6 +52,7 @@ export class MessageBodyReader {
   /** `typeOf` gives a message's content type. An empty body and a tombstone are the record `{}`. */
   async read(bodies: readonly Body[], typeOf: (index: number) => string): Promise<BodyRecords> {
     const { body: form, encoding = "utf-8" } = this.options;
+    this.#unpackedBytes = 0;
     if (form === "raw") return await this.#readEach(bodies, (body, index) => [bytesFields(body, typeOf(index))]);
     if (form === "text") return await this.#readEach(bodies, (body) => this.#textOf(body));
     if (this.#format !== "json" && this.#format !== "jsonl") {
@@ -123,11 +127,14 @@ export class MessageBodyReader {
 
   /** The body decompressed and, if it is text, in UTF-8. */
   async #opened(body: Uint8Array): Promise<Uint8Array> {
-    const wanted = { name: NAME, format: this.#format, encoding: this.options.encoding, maxBytes: MAX_RECORD_BYTES };
+    const most = this.#unpackedBytes < UNPACKED_FREELY ? Infinity : MOST_GROWTH * body.length;
+    const maxBytes = Math.min(most, MAX_RECORD_BYTES);
+    const wanted = { name: NAME, format: this.#format, encoding: this.options.encoding, maxBytes };
     // A stream may free the buffer of its chunk, which other bodies share.
     const input = await transcoded(await unpacked(inputOf(new Uint8Array(body)), wanted), wanted);
     const out = new ByteWriter(4 * body.length);
     for await (const chunk of chunksOf(input, 4 * body.length + 1024)) out.append(chunk);
+    this.#unpackedBytes += out.at;
     return out.written();
   }
 }
@@ -193,8 +200,8 @@ function utf8Of(bytes: Uint8Array): Uint8Array {
   throw new RecordError("the body is not UTF-8. Name its `encoding` or `format`, or take any bytes with `body: raw`");
 }
 
+/** Whatever a body makes a reader throw is that message's failure, or it would stop its partition for good. */
 function failureOf(error: unknown): RecordError {
-  if (!(error instanceof SoharaError)) throw error;
-  if (!(error instanceof JsonSyntaxError)) return new RecordError(error.message);
+  if (!(error instanceof JsonSyntaxError)) return new RecordError(messageOf(error));
   return new RecordError(`${error.message}, at byte ${error.at}. If the bodies are not JSON, name their \`format\``);
 }

@@ -72,7 +72,7 @@ function metadataOf(batch: MessageBatch, index: number, common?: Fields): Fields
 function shown(value: Uint8Array | Value): Value {
   if (!(value instanceof Uint8Array)) return value;
   let ascii = 0;
-  while (value[ascii] < 0x80) ascii++;
+  while (ascii < value.length && value[ascii] < 0x80) ascii++;
   const isText = ascii === value.length || isUtf8(value, ascii, value.length);
   return isText ? decodeText(value, 0, value.length) : `base64:${value.toBase64()}`;
 }

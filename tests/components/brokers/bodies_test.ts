@@ -99,6 +99,14 @@ Deno.test("bodies go through the formats, and may be compressed", async () => {
   }
 });
 
+Deno.test("compressed bodies can't fill the memory, alone or together", async () => {
+  const spaces = (mebibytes) => gzipSync(new Uint8Array(mebibytes * 2 ** 20).fill(0x20), { level: 1 }),
+    large = spaces(64);
+  const decoder = new BrokerDecoder({ body: "text" }, { step: { id: "in" } });
+  const { batch, rejects } = await decoder.decode(batchOf([spaces(65), large, large, large, gzipSync("x")]));
+  assert.deepEqual([batch.size, rejects.map(({ provenance }) => provenance.position)], [3, ["in-0", "in-3"]]);
+});
+
 Deno.test("meta() has the message's key, headers, place and time", async () => {
   const message = { body: "1", key: "k", headers: { "Content-Type": "x" }, time: 86_400_000 };
   const paths = ["key", "headers.Content-Type", "topic", "partition", "offset", "timestamp"];
