@@ -1,6 +1,7 @@
 import type { Session } from "./backend.ts";
 
 const RENEWALS_PER_TIMEOUT = 5;
+const RETRY_DELAY = 250;
 
 /**
  * A session that a server ends `timeout` milliseconds after it last heard of it, so that no two clocks have to agree.
@@ -24,12 +25,17 @@ export async function openRenewedSession(
     clearInterval(timer);
     expiry.abort();
   }, timeout / RENEWALS_PER_TIMEOUT);
+  // Unless the server hears of the end, even the briefest outage keeps a lease from everyone until it expires.
+  const announceEnd = (): Promise<unknown> =>
+    announce(false).catch(() => {
+      if (performance.now() < validUntil) Deno.unrefTimer(setTimeout(announceEnd, RETRY_DELAY));
+    });
   return {
     id,
     expired: expiry.signal,
     async end() {
       clearInterval(timer);
-      await announce(false).catch(() => {});
+      await announceEnd();
     },
   };
 }

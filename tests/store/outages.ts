@@ -93,6 +93,17 @@ export const outageContract = {
     assert.deepEqual(await readAll(other, ["log"]), []);
   },
 
+  async "a lease that is released during an outage is free after it, long before it would expire"(server, open) {
+    await using store = await open(server, { lease: 3_600_000 });
+    const lease = await store.acquire(["flow"]);
+    await server.kill();
+    await lease.release();
+    await server.start();
+    await eventually(async () => {
+      if (!await store.acquire(["flow"])) throw new StoreUnavailableError("the lease is still held");
+    });
+  },
+
   async "a listener that was cut off hears broadcasts again"(server, open) {
     await using relay = startRelay(server);
     await using listener = await open(relay);
