@@ -125,8 +125,8 @@ Deno.test("a flow whose step can't work is degraded and keeps its events until t
 Deno.test("what can't be served is refused with its cause", async () => {
   const a = flow(OUT), refused = (files, pattern, options) => assert.rejects(serving(files, options), pattern);
   await refused(
-    { "a.yaml": a, "sohara.yaml": "adapter: { name: redis }" },
-    /sohara.yaml:1:18: .*the adapters are kv, memory, nats/,
+    { "a.yaml": a, "sohara.yaml": "adapter: { name: etcd }" },
+    /sohara.yaml:1:18: .*the adapters are kv, memory, nats, redis/,
   );
   await refused({ "a.yaml": a, "sohara.yaml": "worker: {}" }, /Did you mean "workers"/);
   await refused({ "a.yaml": a, "b.yaml": `name: a\n${a}` }, /both named "a"/);
