@@ -6,6 +6,7 @@ import type { Scenario } from "./harness.ts";
 import { mirror } from "./mirror.ts";
 import { byCount, byTime, onThreads } from "./runs.ts";
 import { served } from "./served.ts";
+import { workers } from "./workers.ts";
 
 /** Each with the number of kills that it gets by default. */
 const SCENARIOS: [Scenario, number][] = [
@@ -13,6 +14,7 @@ const SCENARIOS: [Scenario, number][] = [
   [byTime(120_000), 200],
   [onThreads(600_000), 100],
   [served, 200],
+  [workers, 50],
   [generated, 500],
   [mirror(100_000), 50],
 ];

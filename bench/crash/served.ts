@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { scratch } from "../../tests/support/cli.ts";
 import { lineCounter, serve, sleep, until } from "../serve/process.ts";
 import type { Scenario } from "./harness.ts";
+import { Senders } from "./senders.ts";
 
 /** Every message adds 1 to its key, so one that is taken twice shows as a second change. */
 const CHAIN = {
@@ -16,8 +17,6 @@ steps: [{ kind: sink, type: state, scope: seen, key: "\${id}", op: increment }]`
 triggers: [{ type: state, scope: seen }]
 steps: [{ type: map, project: [key, new] }, { kind: sink, type: file, path: out.jsonl }]`,
 };
-
-const CONNECTIONS = 16;
 
 export const served: Scenario = {
   name: "served: http, queue, state, file",
@@ -60,42 +59,3 @@ export const served: Scenario = {
       `sent again under their key; the slowest start took ${(slowestStart / 1000).toFixed(1)}s`;
   },
 };
-
-/** Even events have an `Idempotency-Key`, and are sent until they are acknowledged. Odd ones are sent once. */
-class Senders {
-  readonly acknowledged = new Set<number>();
-  /** The server died before it answered, so each may be written once or not at all. */
-  readonly doubtful = new Set<number>();
-  /** Answers other than 202. They are kept, as nobody waits on the senders while the server lives. */
-  readonly refusals: string[] = [];
-  retries = 0;
-  readonly #unanswered: number[] = [];
-  #nextId = 0;
-
-  get hasUnanswered(): boolean {
-    return this.#unanswered.length > 0;
-  }
-
-  /** Resolves once the server is gone, or `goesOn` is false. */
-  async sendTo(url: string, goesOn: () => boolean): Promise<void> {
-    const send = async () => {
-      while (goesOn()) {
-        if (this.hasUnanswered) this.retries++;
-        if (!await this.#send(url, this.#unanswered.pop() ?? this.#nextId++)) return;
-      }
-    };
-    await Promise.all(Array.from({ length: CONNECTIONS }, send));
-  }
-
-  async #send(url: string, id: number): Promise<boolean> {
-    const hasKey = id % 2 === 0, headers: HeadersInit = hasKey ? { "idempotency-key": String(id) } : {};
-    const response = await fetch(url, { method: "POST", headers, body: JSON.stringify({ id }) }).catch(() => {});
-    if (response) {
-      const body = await response.text().catch(String);
-      if (response.status === 202) this.acknowledged.add(id);
-      else this.refusals.push(`${response.status} ${body}`);
-    } else if (hasKey) this.#unanswered.push(id);
-    else this.doubtful.add(id);
-    return response?.status === 202;
-  }
-}
