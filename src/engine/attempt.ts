@@ -17,7 +17,7 @@ export async function attempt<T>(node: Node, work: (signal: AbortSignal) => Prom
 export async function retrying<T>(
   node: Node,
   work: (signal: AbortSignal) => Promise<T>,
-  retry: Retry | undefined = node.step.retry,
+  retryFor: (error: RecordError) => Retry | undefined = () => node.step.retry,
 ): Promise<T> {
   const { host, signal } = node.context;
   for (let attempts = 1;; attempts++) {
@@ -27,7 +27,7 @@ export async function retrying<T>(
       signal.throwIfAborted();
       if (!(error instanceof RecordError)) throw error;
       error.attempts = attempts;
-      const backoff = retry && backoffOf(retry, error, attempts);
+      const retry = retryFor(error), backoff = retry && backoffOf(retry, error, attempts);
       if (backoff === undefined) throw error;
       await sleep(host.clock, backoff, signal);
     }

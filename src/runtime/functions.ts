@@ -38,7 +38,11 @@ export async function openForRun(
   const declared = readFunctions(folder);
   const fn = declared.open(name, context, RUN_TRIES) ?? await (await workers?.())?.open(name, context);
   if (fn) return fn;
-  const problem = `sohara.yaml declares no function "${name}", and no server runs here whose workers could offer it.`;
-  const fix = "Start `sohara serve` with the same data folder, and connect the worker to it.";
-  throw new SoharaError(`${problem}${didYouMean(name, [...declared.byName.keys()])} ${fix}`);
+  const problem = `sohara.yaml declares no function "${name}", and no server is in reach whose workers could offer it.`;
+  const fix = workers
+    ? "Start `sohara serve` with the same data folder, and connect the worker to it."
+    : "Serve the flow, and connect the worker to that server.";
+  const error = new SoharaError(`${problem}${didYouMean(name, [...declared.byName.keys()])} ${fix}`);
+  // A redrive may well send no record to this step, so it fails only once one comes.
+  return { capacity: 1, takesBatches: true, call: () => Promise.reject(error) };
 }

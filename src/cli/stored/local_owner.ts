@@ -11,6 +11,7 @@ import { formatDuration } from "../../util/duration.ts";
 import { EXIT } from "../command.ts";
 import { storedRecordHints } from "../hints.ts";
 import { isLogged, reportEntry, reportError } from "../report.ts";
+import { servedFunctions } from "../served_functions.ts";
 import { interruption } from "../signals.ts";
 import { stderr } from "../terminal.ts";
 import { plural } from "../text.ts";
@@ -45,6 +46,7 @@ export class LocalOwner {
       data,
       log,
       signal: this.#signal,
+      workers: () => servedFunctions(plan, data),
     });
     this.#obstacle = obstacle;
     if (outcome) this.#report(plan, outcome);

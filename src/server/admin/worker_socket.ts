@@ -24,7 +24,8 @@ export function workerSocket(services: Services, token: string | undefined): Han
         close: (code, reason) => socket.close(code, reason),
       });
       socket.onmessage = ({ data }) => connection.receive(data);
-      socket.onclose = socket.onerror = () => connection.onClosed();
+      socket.onclose = () => connection.onClosed();
+      socket.onerror = (event) => connection.onClosed((event as ErrorEvent).message);
     };
     return response;
   };

@@ -31,8 +31,9 @@ export class ServedRetryPolicy implements RetryPolicy {
   async attempt<T>(node: Node, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
     const { host, signal, log } = node.context;
     // A source has no record to park, and nor has a trigger that calls its condition.
-    const retry = node.step.retry ?? (node.step.trigger && DEFAULT_RETRY);
-    const once = () => node.step.kind === "source" ? retrying(node, work, retry) : withinTimeout(node, work);
+    const retryFor = ({ outage }: RecordError) =>
+      !node.step.trigger ? node.step.retry : outage ? undefined : node.step.retry ?? DEFAULT_RETRY;
+    const once = () => node.step.kind === "source" ? retrying(node, work, retryFor) : withinTimeout(node, work);
     for (let tries = 0;; tries++) {
       let error: RecordError | undefined;
       try {

@@ -29,6 +29,7 @@ export interface Offer {
 }
 
 const MOST_RECORDS_AT_ONCE = 10_000;
+const TOO_LARGE = `the record is larger than the ${MAX_MESSAGE_BYTES / 2 ** 20} MiB that a worker takes`;
 
 /** A function of outside workers: who offers it, who waits for it, and how one call of it goes. */
 export class WorkerFunction {
@@ -70,18 +71,9 @@ export class WorkerFunction {
       return suspicion.most === most && suspicion.losses === losses && hasRoomFor(invocation);
     });
     try {
-      this.#check(
-        taken,
-        offer.input,
-        ({ input }) => decodeText(input, 0, input.length),
-        "record does not fit the input",
-      );
+      this.#check(taken, offer.input, inputTextOf, "record does not fit the input");
       // One that is so large is alone in its call.
-      if (!fitsInMessage(taken[0])) {
-        taken[0].result = new RecordError(
-          `the record is larger than the ${MAX_MESSAGE_BYTES / 2 ** 20} MiB that a worker takes`,
-        );
-      }
+      if (!fitsInMessage(taken[0])) taken[0].result = new RecordError(TOO_LARGE);
       const fitting = taken.filter(({ result }) => result === undefined);
       if (fitting.length > 0) await this.#send(offer, fitting, demand);
     } finally {
@@ -162,4 +154,8 @@ export class WorkerFunction {
     const problem = `the function "${this.name}" did not answer within the \`timeout\` of ${formatDuration(timeout)}`;
     sent[0].result = new RecordError(problem, { class: "timeout" });
   }
+}
+
+function inputTextOf({ input }: Invocation): string {
+  return decodeText(input, 0, input.length);
 }

@@ -142,9 +142,9 @@ export class WorkerConnection {
     this.transport.close(code, masked.slice(0, read));
   }
 
-  /** The transport has ended by itself. */
-  onClosed(): void {
-    if (!this.signal.aborted) this.#end("info", "has left");
+  /** The transport has ended by itself, or has broken with this problem. */
+  onClosed(problem?: string): void {
+    if (!this.signal.aborted) this.#end("info", problem ? `has left (${problem})` : "has left");
   }
 
   #end(level: LogLevel, what: string): void {

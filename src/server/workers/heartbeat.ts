@@ -3,7 +3,7 @@ import type { Clock } from "../../util/clock.ts";
 
 export const HEARTBEAT_INTERVAL = 5000;
 /** A worker that has been quiet for this long is pinged before it is given work. */
-const QUIET_AFTER = 1000;
+const QUIET_AFTER = 250;
 
 interface HeartbeatEvents {
   ping(): void;

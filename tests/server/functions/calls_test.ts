@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { fakeClock } from "../../support/clock.ts";
 import { administered, assertRefused, OUT, serve } from "../admin/support.ts";
 import { eventually, holds, linesOf, recordsOf } from "../support.ts";
 import { connect, echo, mapping, numbered, offering, serveCall } from "./support.ts";
@@ -56,6 +57,19 @@ Deno.test("a flow waits for its function without using up retries, and again onc
   }
   await isPending();
   assert.deepEqual((await served.ok("GET /admin/workers")).items.filter(({ connections }) => connections), []);
+});
+
+Deno.test("records and conditions that wait go on when the worker arrives, though no time passes", async () => {
+  await using served = await administered({
+    "a.yaml": "triggers: [{ type: manual }]\nsteps: [{ call: f }, { file: a.jsonl }]",
+    "b.yaml": "triggers: [{ type: manual, condition: { function: g } }]\nsteps: [{ file: b.jsonl }]",
+  }, { clock: fakeClock("2030-01-01T00:00:00Z") });
+  for (const [flow, name] of ["af", "bg"]) {
+    await served.submit(flow, numbered(3));
+    await served.hasLogged(RegExp(`no worker offers the function "${name}"`));
+    await using _worker = await offering(served, name === "f" ? echo : mapping(() => true), { name });
+    await holds(served, `${flow}.jsonl`, numbered(3));
+  }
 });
 
 Deno.test("workers share the calls, in batches and within their own limits", async () => {

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import fc from "fast-check";
 import { fakeClock } from "../../support/clock.ts";
 import { administered, assertRefused, environment } from "../admin/support.ts";
 import { eventually, holds, serving } from "../support.ts";
@@ -56,6 +57,36 @@ Deno.test("a bad message closes its connection with a reason, and harms no other
   }
   await served.submit("a", numbered(2));
   await holds(served, "out.jsonl", numbered(2));
+});
+
+Deno.test("any fields in a worker's messages are answered or refused, and are never a fault of the server", async () => {
+  await using served = await serving(FILES);
+  const fields = Object.fromEntries(
+    ["name", "description", "input", "output", "batch", "concurrency"].map((name) => [name, fc.jsonValue()]),
+  );
+  const schemas = fc.dictionary(
+    fc.constantFrom("type", "$ref", "$id", "$schema", "items", "enum", "pattern"),
+    fc.jsonValue(),
+  );
+  const messages = fc.oneof(
+    fc.record({ type: fc.constantFrom("register_function", "unregister_function", "ok"), ...fields }, {
+      requiredKeys: ["type"],
+    }),
+    fc.record({ type: fc.constant("register_function"), name: fc.constant("f"), input: schemas }),
+  );
+  const property = fc.asyncProperty(messages, async (message) => {
+    const { promise, resolve } = Promise.withResolvers();
+    const connection = served.server.services.hub.accept({
+      send: (text) => text.includes('"id":1') && resolve(JSON.parse(text).type),
+      close: (code, reason) => resolve(code === 4000 ? "refused" : reason),
+    });
+    connection.receive(HELLO);
+    connection.receive(JSON.stringify({ ...message, id: 1 }));
+    assert.match(await promise, /^(ok|error|refused)$/);
+    connection.onClosed();
+    assert.equal(served.server.functions()[0].state, "pending");
+  });
+  await fc.assert(property, { seed: 21, numRuns: 300 });
 });
 
 Deno.test("a registration that is refused leaves the connection open", async () => {

@@ -74,6 +74,19 @@ Deno.test("a run calls the workers of the server beside it, and retries each rec
   assert.match(failed.stderr, /:8\b.*the function "f" failed: busy/s);
 });
 
+Deno.test("a redrive by a command keeps its dead letter while no server runs, and then calls the worker", async () => {
+  await using served = await serveCall();
+  served.write("batch.yaml", "steps: [{ call: f, on_error: continue }, { file: redriven.jsonl, append: true }]");
+  const command = (...args) => sohara(args, { cwd: served.cwd, stdin: lines(numbered(1)) });
+  await using _broken = await offering(served, mapping(() => ({ $error: "a bug" })));
+  await command("run", "batch.yaml");
+  const retry = () => command("dead-letters", "batch.yaml", "retry", "--all");
+  await served.restart(async () => assert.match((await retry()).stderr, /no server is in reach/));
+  await using _mended = await offering(served, mapping(({ n }) => ({ n: n + 1 })));
+  const { stderr } = await retry();
+  assert.equal(served.read("redriven.jsonl"), lines([{ n: 1 }]), stderr);
+});
+
 Deno.test("`sohara test` mocks a call, and refuses to make one", async () => {
   const test = "{ input: [{ n: 1 }, { n: 2 }], mocks: { score: [{ s: 1 }, null] }, expect: [{ s: 1 }] }";
   using folder = scratch({
