@@ -37,7 +37,7 @@ const LAYERS = {
   components: [...BASE, "expr", "storage", "formats", "sql", "nats", "brokers", "http"],
   engine: [...BASE, "expr"],
   stored: [...BASE, "store", "engine"],
-  checkpoint: [...BASE, "store", "engine", "stored"],
+  checkpoint: [...BASE, "expr", "store", "engine", "stored"],
   runtime: BELOW_RUNTIME,
   api: ["util", "contracts"],
   service: [...BELOW_RUNTIME, "runtime", "api"],

@@ -1,18 +1,21 @@
+import type { StepContext } from "../contracts/context.ts";
 import { CATEGORIES, type Stored } from "../contracts/envelope.ts";
 import { awaitsEndings, type PlanStep } from "../contracts/plan.ts";
 import { StepState } from "../contracts/state.ts";
+import type { Step } from "../contracts/step.ts";
 import type { Key, Store } from "../contracts/store.ts";
 import { toBytes } from "../data/codec.ts";
 import type { Barrier, Snapshot } from "../engine/chunks.ts";
 import type { Node } from "../engine/node.ts";
 import { removeAll, transact } from "../store/transaction.ts";
 import { typeOf } from "../stored/edits.ts";
+import { FlowKeys } from "../stored/keys.ts";
 import { StoredRecords } from "../stored/records.ts";
 import { pack, unpack } from "../stored/stored_form.ts";
 import type { Checkpoint, CheckpointStore, RunNote, StepCheckpoint } from "./checkpoint_store.ts";
 import { EventTallies } from "./event_tallies.ts";
 import { OutcomeLog } from "./outcome_log.ts";
-import { checkClaims, PartitionOwner } from "./partitions/owners.ts";
+import type { PartitionShare } from "./partitions/mod.ts";
 import { Pending } from "./pending.ts";
 import {
   readStates,
@@ -49,6 +52,8 @@ export class DurableCheckpoints<Note extends RunNote = RunNote> implements Check
     readonly restored: Checkpoint<Note> | undefined,
     /** Each step takes its own out. */
     private readonly states: Record<"own" | "held", StoredStates>,
+    /** Of a served flow. */
+    private readonly partitions?: PartitionShare,
   ) {
     this.runId = restored?.runId ?? options.runId;
     this.storedRecords = new StoredRecords(options.store, options.plan.name);
@@ -63,17 +68,14 @@ export class DurableCheckpoints<Note extends RunNote = RunNote> implements Check
 
   /** Reads the last checkpoint and its state. It throws if the flow has an edit that those would not survive. */
   static async recover<Note extends RunNote>(options: RecoveryOptions): Promise<DurableCheckpoints<Note>> {
-    if (options.scope === "serve" && !options.claims) {
-      const owner = new PartitionOwner(options.store, options.lease, options.plan.name);
-      await owner.claim(await owner.known());
-      options = { ...options, claims: owner.claims };
-    }
+    const { store, plan, scope } = options, keys = new FlowKeys(plan.name);
+    const partitions = scope === "serve"
+      ? await (await import("./partitions/mod.ts")).PartitionShare.recover(options)
+      : undefined;
     const restored = await recoverCheckpoint<Note>(options);
-    const held = options.scope === "run-on" ? await readStates(options, "held") : new Map();
-    const checkpoints = new DurableCheckpoints(options, restored, {
-      own: await readStates(options, options.scope),
-      held,
-    });
+    const held = scope === "run-on" ? await readStates(store, keys.state("held")) : new Map();
+    const states = { own: await readStates(store, keys.state(scope)), held };
+    const checkpoints = new DurableCheckpoints(options, restored, states, partitions);
     await checkpoints.#uncommitted?.rollBack();
     if (options.scope === "serve" && !checkpoints.tallies) await checkpoints.#dropTallies();
     return checkpoints;
@@ -94,6 +96,10 @@ export class DurableCheckpoints<Note extends RunNote = RunNote> implements Check
     states.delete(id);
     this.#statePrefixes.set(id, [...this.storedRecords.keys.state(isHeld ? "held" : this.options.scope), id]);
     return new StepState(true, stored ?? (this.#steps.has(id) ? [] : undefined));
+  }
+
+  instanceOf(context: StepContext, create: (context: StepContext) => Promise<Step>): Promise<Step> | undefined {
+    return this.partitions?.instanceOf(context, create);
   }
 
   receiptsOf({ id }: PlanStep): Key {
@@ -117,7 +123,7 @@ export class DurableCheckpoints<Note extends RunNote = RunNote> implements Check
   }
 
   async write(barrier: Barrier): Promise<void> {
-    const { store, lease, scope, clock, claims } = this.options, { snapshots } = barrier, pending = this.#pending;
+    const { store, lease, scope, clock } = this.options, { snapshots } = barrier, pending = this.#pending;
     pending.add(barrier, clock.now());
     if (!snapshots) {
       // A checkpoint is due from `MOST_PENDING` on, so twice as many mean that its barrier is stuck behind a step.
@@ -128,7 +134,7 @@ export class DurableCheckpoints<Note extends RunNote = RunNote> implements Check
     const checkpoint = { runId: this.runId, steps: [...this.#steps.values()], note: barrier.note };
     const outcomes = scope === "serve" ? this.outcomes.entryFor(pending.outcomes) : undefined;
     await transact(store, lease, async (transaction) => {
-      if (claims?.size) await checkClaims(transaction, this.storedRecords.keys, claims);
+      await this.partitions?.check(transaction);
       await outcomes?.write?.(transaction);
       await pending.write(transaction, this.storedRecords);
       await this.tallies?.write(transaction, pending, clock.now());

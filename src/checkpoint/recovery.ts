@@ -1,11 +1,11 @@
 // Reads a flow's last checkpoint, and removes what a finished or abandoned run has left in the store.
 
 import type { Host } from "../contracts/context.ts";
-import { stamped, type Stored } from "../contracts/envelope.ts";
+import { type Envelope, stamped, type Stored } from "../contracts/envelope.ts";
 import type { Plan } from "../contracts/plan.ts";
 import type { Registry } from "../contracts/registry.ts";
 import { BLOB } from "../contracts/state.ts";
-import { type Lease, pagesOf, type Store } from "../contracts/store.ts";
+import { type Key, type Lease, pagesOf, type Store } from "../contracts/store.ts";
 import { fromBytes, toBytes } from "../data/codec.ts";
 import { removeAll, transact } from "../store/transaction.ts";
 import { adoptEdit, deadLettersOfRemoved, type RemovedStep, typeOf } from "../stored/edits.ts";
@@ -28,6 +28,8 @@ export interface RecoveryOptions extends Pick<Host, "clock" | "log"> {
   folder?: string;
   /** The broker partitions that a served flow has here. Without this it claims them all, as a command does. */
   claims?: Claims;
+  /** Another node leads the flow, and its plan decides what state is kept by partition. */
+  isFollower?: boolean;
 }
 
 /** The entries of each step's state, by the step's id. */
@@ -63,8 +65,9 @@ export async function recoverCheckpoint<Note extends RunNote>(
   return checkpoint;
 }
 
-export async function readStates({ store, plan }: RecoveryOptions, scope: Scope | "held"): Promise<StoredStates> {
-  const prefix = new FlowKeys(plan.name).state(scope), states: StoredStates = new Map();
+/** The state under a prefix, by the part of the keys that follows it. */
+export async function readStates(store: Store, prefix: Key): Promise<StoredStates> {
+  const states: StoredStates = new Map();
   for await (const page of pagesOf(store, prefix)) {
     for (const { key, value } of page) {
       const [step, name] = key.slice(prefix.length) as string[];
@@ -115,21 +118,30 @@ async function agreeOnRunId({ store, lease, plan, scope, runId }: RecoveryOption
   });
 }
 
+/** The records that a removed step held, as dead letters. It has one state, or one for each partition. */
+export async function deadLettersOfState(
+  { plan, registry, clock, log }: RecoveryOptions,
+  step: RemovedStep,
+  states: [name: string, bytes: Uint8Array][][],
+): Promise<Envelope[]> {
+  const kept = states.filter((entries) => entries.some(([name]) => name.startsWith(BLOB)));
+  const held = kept.length > 0 ? await deadLettersOfRemoved(step, kept, registry, clock.now()) : [];
+  if (held?.length === 0) return [];
+  const effect = held
+    ? `the ${held.length} records that it held are dead letters`
+    : "its keys or open windows are dropped";
+  log({ level: "warn", flow: plan.name, step: step.id, message: `the step is gone, and ${effect}` });
+  return held ?? [];
+}
+
 /** Removes the steps' state. Records that they held become dead letters. */
 async function forgetSteps(options: RecoveryOptions, gone: RemovedStep[], checkpoint: Checkpoint): Promise<void> {
-  const { store, lease, plan, scope, registry, clock, log } = options;
+  const { store, lease, plan, scope, clock } = options;
   const storedRecords = new StoredRecords(store, plan.name), { keys } = storedRecords;
-  const states = await readStates(options, scope), letters: Stored[] = [];
+  const states = await readStates(store, keys.state(scope)), letters: Stored[] = [];
   for (const step of gone) {
-    const entries = states.get(step.id) ?? [];
-    if (!entries.some(([name]) => name.startsWith(BLOB))) continue;
-    const held = await deadLettersOfRemoved(step, entries, registry, clock.now());
-    if (held?.length === 0) continue;
-    for (const letter of held ?? []) letters.push(stamped(letter, clock.now()));
-    const effect = held
-      ? `the ${held.length} records that it held are dead letters`
-      : "its keys or open windows are dropped";
-    log({ level: "warn", flow: plan.name, step: step.id, message: `the step is gone, and ${effect}` });
+    const held = await deadLettersOfState(options, step, [states.get(step.id) ?? []]);
+    for (const letter of held) letters.push(stamped(letter, clock.now()));
   }
   await transact(store, lease, async (transaction) => {
     for (const { id } of gone) await removeAll(store, [...keys.state(scope), id], transaction);

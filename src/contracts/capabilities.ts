@@ -67,7 +67,7 @@ export interface Undoes {
 /** Closes what has had no records for a while, and so must know an input that is idle from one that is behind. */
 export interface FollowsInput {
   /** A server sets this before the first record, on a step that the messages of a broker reach. */
-  inputProgress: (() => InputProgress) | undefined;
+  inputProgress: (() => InputProgress | undefined) | undefined;
 }
 
 /** How far the messages of brokers have come. Times are in milliseconds since the epoch. */

@@ -74,6 +74,14 @@ export interface ServerTraits<Options> {
   checkEndless?(options: Options, step: Pick<PlanStep, "vars">): void;
   /** It keeps and parks nothing from one event to the next, so several nodes may each run a copy. */
   isStateless?: boolean | ((options: Options, plan: Pick<Plan, "steps">) => boolean);
+  /**
+   * It keeps its state apart by the `keys` in this option, and its results are the same with one instance for each subset of
+   * the keys. If one of them is a message's key, it gets an instance for each partition of the broker, which must be an
+   * `Operator`. With `"event"` it keeps nothing from one event to the next but the count of its results.
+   */
+  keyedBy?(options: Options): { option: string; keys: readonly KeyPart[] } | "event" | undefined;
+  /** Says which fields it copies, by which a message's key is followed through the flow. The default goes by `fieldUse`. */
+  traceKey?(options: Options, key: KeyTrace): void;
   /** Its last write to a key wins, so it gets events that have no key of their own from one node alone. */
   needsOrder?(options: Options): boolean;
   /** A source that is the trigger of the same type and options: `always`, or when its flow is `served`. */
@@ -82,6 +90,20 @@ export interface ServerTraits<Options> {
   namesRecords?: boolean;
   /** What outsiders reach of the step, such as a route. Every server with the flow binds it as it does a trigger. */
   endpoint?(options: Options): { type: TriggerType; options: PlanStep["options"] } | undefined;
+}
+
+/** A field, an expression or a pattern. */
+export interface KeyPart {
+  source: string;
+  isExpression: boolean;
+  isPattern?: boolean;
+}
+
+/** Each field comes with the field or expression that gives its value, if one does. Those of one call are set at once. */
+export interface KeyTrace {
+  set(fields: Iterable<readonly [field: string, source?: string]>): void;
+  /** The step makes new records, with these fields and without metadata. */
+  replace(fields: Iterable<readonly [field: string, source?: string]>): void;
 }
 
 /** What `sohara test` must know of a step. */

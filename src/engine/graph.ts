@@ -22,6 +22,8 @@ export interface StateBackend {
   openStore(): Promise<Store>;
   /** The restored state of a step that takes part in checkpoints. Any other step gets an empty state, which is never stored. */
   stateOf?(step: PlanStep, outlivesRun: boolean): StepState | undefined;
+  /** Makes the step with `create`, which it may call with other contexts, and more than once. */
+  instanceOf?(context: StepContext, create: (context: StepContext) => Promise<Step>): Promise<Step> | undefined;
   /** Where a sink notes what it has delivered since the last checkpoint. */
   receiptsOf?(step: PlanStep): Key;
   folderOf?(step: PlanStep): string | undefined;
@@ -76,7 +78,8 @@ export async function buildGraph(plan: Plan, options: GraphOptions): Promise<Nod
       context.wantedColumns = async (names) =>
         (await import("./projection.ts")).wantedColumns(step, names, plan, types);
     }
-    const instance = await created(type, context, mode);
+    const create = (context: StepContext) => created(type, context, mode);
+    const instance = await (backend.instanceOf?.(context, create) ?? create(context));
     const appliesWhen = "apply" in instance && instance.appliesWhen;
     const when = step.when && !appliesWhen ? compile(step.when, context.scope) : undefined;
     const idempotency = step.idempotencyKey && new (await import("./idempotency_filter.ts")).IdempotencyFilter(

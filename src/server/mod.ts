@@ -8,6 +8,7 @@ import { applyWrites, expiredWrites } from "../messaging/shared_state.ts";
 import { type Key, type Store, StoreError } from "../contracts/store.ts";
 import type { WorkerContext } from "../contracts/trigger.ts";
 import { transact } from "../store/transaction.ts";
+import { checkPartitionedEdit } from "../checkpoint/partitions/mod.ts";
 import { checkEdit } from "../stored/edits.ts";
 import type { FunctionStatus, Status, Trigger } from "../api/mod.ts";
 import type { FlowSource } from "./control/amendments.ts";
@@ -124,7 +125,8 @@ export class Server {
         throw new UsageError(`${files.join(" and ")} are both named "${name}"; give one of them another \`name\``);
       }
       // If the stored records rule out the edit, the old flow keeps running. The next consumer checks again.
-      await checkEdit(this.services.store, source.plan).catch((error) =>
+      const { store, registry } = this.services, { plan } = await old.amended(old.flow.controls, source);
+      await Promise.all([checkEdit(store, source.plan), checkPartitionedEdit(store, plan, registry)]).catch((error) =>
         error instanceof StoreError || Promise.reject(error)
       );
       old.source = source;

@@ -265,6 +265,8 @@ export class ServedFlow {
   }
 
   async #catchUp(deadline: number): Promise<void> {
+    // The last events of a trigger that is gone may still be on their way into the log.
+    await Promise.allSettled([this.intake.log.lastAppend]);
     const { store } = this.services, { end } = await store.bounds(this.keys.events);
     while (performance.now() < deadline && await this.isBusy() && (await store.bounds(this.keys.events)).start < end) {
       await sleep(systemClock, 10);

@@ -84,12 +84,13 @@ export function whyOrphaned(step: string): string {
 /** The records that a step held when an edit removed it, as dead letters. `undefined` if its state is of another kind. */
 export async function deadLettersOfRemoved(
   { id, type, inputs }: RemovedStep,
-  entries: [string, Uint8Array][],
+  states: [string, Uint8Array][][],
   registry: Registry,
   now: number,
 ): Promise<Envelope[] | undefined> {
   const [kind, name] = type.split(/ (.*)/s) as [PlanStep["kind"], string];
-  const records = (await registry.get(kind, name)?.load())?.heldRecords?.(new StepState(false, entries));
+  const { heldRecords } = await registry.get(kind, name)?.load() ?? {};
+  const records = heldRecords && states.flatMap((entries) => heldRecords(new StepState(false, entries)));
   const message = whyOrphaned(id);
   return records?.map(({ record, provenance, input = 0 }, position) => ({
     step: id,

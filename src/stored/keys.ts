@@ -49,6 +49,16 @@ export class FlowKeys {
     return [...this.#root, "owner"];
   }
 
+  /** Then the `id` of each step that keeps its state by partition. See `KeyedState`. */
+  get keyedSteps(): Key {
+    return [...this.#root, "keyed-steps"];
+  }
+
+  /** The state of such a step, and the homes of its keys. */
+  keyed(id: string): Key {
+    return [...this.#root, "keyed", id];
+  }
+
   /** Then the parts of the id, of which the first is the step. */
   category(category: Category): Key {
     return [...this.#root, category];

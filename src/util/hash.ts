@@ -18,3 +18,16 @@ export function mix(word: number): number {
   word = Math.imul(word ^ word >>> 13, 0xc2b2ae35);
   return word ^ word >>> 16;
 }
+
+/** The hash by which Java's producer for Kafka places keys. The view must have padding behind the `length` bytes. */
+export function murmur2(bytes: DataView, length: number): number {
+  const m = 0x5bd1e995;
+  let hash = 0x9747b28c ^ length, at = 0;
+  for (; at + 4 <= length; at += 4) {
+    const word = Math.imul(bytes.getInt32(at, true), m);
+    hash = Math.imul(hash, m) ^ Math.imul(word ^ word >>> 24, m);
+  }
+  if (at < length) hash = Math.imul(hash ^ bytes.getInt32(at, true) & (1 << 8 * (length - at)) - 1, m);
+  hash = Math.imul(hash ^ hash >>> 13, m);
+  return hash ^ hash >>> 15;
+}

@@ -1,5 +1,6 @@
 import { ByteWriter } from "../../bytes/bytes.ts";
 import type { OutgoingMessage } from "../../contracts/broker.ts";
+import { murmur2 } from "../../util/hash.ts";
 import type { Topic } from "./cluster.ts";
 
 /** Messages without a key go to one partition for this many bytes, and then to the next, as with Java's producer. */
@@ -25,18 +26,4 @@ export class Partitioner {
     this.#left -= 1 + (body?.length ?? 0);
     return this.#current % leaders.length;
   }
-}
-
-/** The hash by which Java's producer places keys. The client's own works with big integers, and is slow. */
-function murmur2(bytes: DataView, length: number): number {
-  const m = 0x5bd1e995;
-  let hash = 0x9747b28c ^ length, at = 0;
-  for (; at + 4 <= length; at += 4) {
-    const word = Math.imul(bytes.getInt32(at, true), m);
-    hash = Math.imul(hash, m) ^ Math.imul(word ^ word >>> 24, m);
-  }
-  // The view has padding, so a whole word can be read at the end.
-  if (at < length) hash = Math.imul(hash ^ bytes.getInt32(at, true) & (1 << 8 * (length - at)) - 1, m);
-  hash = Math.imul(hash ^ hash >>> 13, m);
-  return hash ^ hash >>> 15;
 }

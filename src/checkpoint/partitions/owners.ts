@@ -22,14 +22,8 @@ export class PartitionOwner {
   readonly claims = new Map<string, string>();
   readonly #keys: FlowKeys;
 
-  constructor(readonly store: Store, readonly lease: Lease | undefined, flow: string) {
+  constructor(readonly store: Store, readonly lease: Lease | undefined, readonly flow: string) {
     this.#keys = new FlowKeys(flow);
-  }
-
-  /** Every partition that has ever had an owner. Only those can have state. */
-  async known(): Promise<string[]> {
-    const entries = (await Array.fromAsync(pagesOf(this.store, this.#keys.partitionOwners))).flat();
-    return entries.map(({ key }) => key.at(-1) as string);
   }
 
   /** Says whether any was taken over from an earlier claim, so that the store may have state that is yet to be loaded. */
@@ -46,6 +40,12 @@ export class PartitionOwner {
     for (const at of taken) this.claims.set(partitions[at], token);
     return taken.some((at) => before[at] !== undefined);
   }
+}
+
+/** Every partition that has ever had an owner. Only those can have state. */
+export async function knownPartitions(store: Store, flow: string): Promise<string[]> {
+  const entries = (await Array.fromAsync(pagesOf(store, new FlowKeys(flow).partitionOwners))).flat();
+  return entries.map(({ key }) => key.at(-1) as string);
 }
 
 /** Makes the transaction fail unless all these claims still stand when it commits. */

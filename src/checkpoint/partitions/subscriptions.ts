@@ -17,11 +17,19 @@ export function brokerTriggerOf(flow: string, step: PlanStep, type: TriggerType)
   return subscription && { step, subscription, id: sha256(subscription.identity).slice(0, 12) };
 }
 
-export async function brokerTriggersOf({ name, steps }: Plan, registry: Registry): Promise<BrokerTrigger[]> {
+/** Those of the plan's triggers whose types are registered. */
+export async function triggerTypesOf({ steps }: Plan, registry: Registry): Promise<Map<PlanStep, TriggerType>> {
   const known = registry.triggerNames(),
     triggers = steps.filter(({ trigger, type }) => trigger && known.includes(type));
-  const types = await Promise.all(triggers.map(({ type }) => registry.loadTrigger(type)));
-  return triggers.flatMap((step, at) => brokerTriggerOf(name, step, types[at]) ?? []);
+  return new Map(
+    await Promise.all(triggers.map(async (step) => [step, await registry.loadTrigger(step.type)] as const)),
+  );
+}
+
+export async function brokerTriggersOf(plan: Plan, registry: Registry): Promise<BrokerTrigger[]> {
+  return [...await triggerTypesOf(plan, registry)].flatMap(([step, type]) =>
+    brokerTriggerOf(plan.name, step, type) ?? []
+  );
 }
 
 /** Names a broker's partition among all those that a flow reads. Stored records have this in their provenance. */

@@ -59,6 +59,8 @@ export default defineStep({
   fieldUse: (checked, step) =>
     fieldUseOf(step, [...selectionsOf(specOf(checked)), checked.window?.time], { passesOn: false }),
   needsWholeRun: true,
+  keyedBy: ({ group_by, window }) => window ? { option: "group_by", keys: [...groupsOf(group_by).values()] } : "event",
+  traceKey: ({ group_by }, key) => key.replace(Array.from(groupsOf(group_by), ([name, { source }]) => [name, source])),
   check(checked) {
     const { window, reduce } = checked;
     const names = [...groupsOf(checked.group_by).keys(), ...reduce?.keys() ?? []];

@@ -37,6 +37,9 @@ export default defineStep({
   example: "{ type: batch, size: 100, within: 5s }",
   options,
   needsWholeRun: ({ size, within }) => size === undefined && within === undefined,
+  keyedBy: ({ size, within, group_by: keys = [] }) =>
+    (size ?? within) === undefined ? "event" : { option: "group_by", keys },
+  traceKey: (_, key) => key.replace([]),
   heldRecords(state) {
     const batches = batchesIn(state);
     batches.restore(state.takeBlobs());

@@ -40,6 +40,7 @@ export default defineStep({
   options,
   fieldUse: ({ keys }, step) => keys && fieldUseOf(step, keys),
   needsWholeRun: true,
+  keyedBy: ({ keys = [] }) => ({ option: "keys", keys }),
   standsFor: ({ keep, keys, max_keys, max_memory }) =>
     keep === "last" ? { type: "tail", options: { count: 1, by: keys, max_keys, max_memory } } : undefined,
   check({ keys, keep, within }) {

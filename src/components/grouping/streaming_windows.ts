@@ -1,10 +1,12 @@
-import type { Timers } from "../../contracts/capabilities.ts";
+import type { FollowsInput, InputProgress, Timers } from "../../contracts/capabilities.ts";
 import type { Batch } from "../../data/batch.ts";
 import { formatDuration } from "../../util/duration.ts";
 import type { RecordError } from "../../util/errors.ts";
 import type { Output } from "../../contracts/output.ts";
 import type { GroupTable } from "./group_table.ts";
 import { Changelog } from "./changelog.ts";
+import { DeferredTimes } from "./deferred_times.ts";
+import type { WatchedOutput } from "./failures.ts";
 import type { PartialResult } from "./partial.ts";
 import { EventWindows } from "./time_windows.ts";
 
@@ -31,8 +33,15 @@ const START_BYTES = 8;
  * Event time on input that never ends, where each sender has a clock of its own. So each group has its own watermark, which only
  * its own records and its own idle time move on. `latest` is the watermark with which a group starts: the highest of the
  * groups that were forgotten, so that no window is ever opened twice.
+ *
+ * Behind a broker, time counts as idle only as far as the broker is known to have been read, so that an outage, a rebalance
+ * or a frozen process closes nothing.
  */
-export class StreamingEventWindows extends EventWindows implements Timers {
+export class StreamingEventWindows extends EventWindows implements Timers, FollowsInput {
+  inputProgress: FollowsInput["inputProgress"] = undefined;
+  /** As of the batch at hand. */
+  #progress?: InputProgress;
+  readonly #deferred = new DeferredTimes(this.context.state);
   readonly #groupTimes = new Changelog("watermarks", { numbers: NUMBERS, cells: 0 }, this.context.state);
   /** The ids of each group's open windows, oldest first, and the tables whose ids these are. */
   #open = new Map<number, number[]>();
@@ -53,6 +62,8 @@ export class StreamingEventWindows extends EventWindows implements Timers {
   protected override restore(blobs: ReadonlyMap<string, Uint8Array>): void {
     super.restore(blobs);
     this.#groupTimes.restore(blobs);
+    this.#deferred.restore(blobs);
+    if (!this.#deferred.isEmpty) this.#nextDue = 0;
     this.#downtime = this.#now() - (this.context.state.get(UPTIME) as number | undefined ?? 0);
     this.#index();
     for (const group of this.#times.ids()) {
@@ -64,6 +75,7 @@ export class StreamingEventWindows extends EventWindows implements Timers {
   override save(): void {
     super.save();
     this.#groupTimes.save();
+    this.#deferred.save();
     if (this.#hasChanged) this.context.state.set(UPTIME, this.#now() - this.#downtime);
     this.#hasChanged = false;
   }
@@ -75,6 +87,11 @@ export class StreamingEventWindows extends EventWindows implements Timers {
   async wake(out: Output): Promise<void> {
     this.#sweep();
     await this.#close(out);
+  }
+
+  protected override take(input: Batch, out: WatchedOutput): Promise<void> {
+    this.#progress = this.inputProgress?.();
+    return super.take(input, out);
   }
 
   protected override admit(partial: PartialResult, index: number, time: number, batch: Batch): RecordError | undefined {
@@ -92,7 +109,12 @@ export class StreamingEventWindows extends EventWindows implements Timers {
     const group = known < 0 ? this.#times.open(partial.keys, index) : known;
     for (let id = firstNew; id < this.groups.table.nextId; id++) this.#noteWindow(group, id);
     const reached = time > arrival + CLOCK_SKEW ? arrival : time;
-    this.#set(group, Math.max(watermark, reached), now - this.#downtime, this.#arrival);
+    const isAhead = reached > watermark && this.#progress?.isInterleaved && arrival >= this.#progress.storedUntil;
+    if (isAhead) {
+      this.#deferred.add(partial.keys, index, reached, arrival);
+      this.#nextDue = 0;
+    }
+    this.#set(group, isAhead ? watermark : Math.max(watermark, reached), now - this.#downtime, this.#arrival);
     if (this.#untilClose(group) <= 0) this.#advanced.add(group);
     else this.#expect(group);
   }
@@ -111,8 +133,10 @@ export class StreamingEventWindows extends EventWindows implements Timers {
     const now = this.#now(), uptime = now - this.#downtime, isAllSilent = now >= (this.#silentFrom ?? Infinity);
     const { max_keys, max_memory } = this.groups.spec.limits;
     const isCrowded = this.#times.count > max_keys / 2 || this.#times.byteSize > max_memory / 4;
-    let isInDoubt = false;
-    this.#nextDue = Infinity;
+    const { storedUntil = Infinity, caughtUpAt = Infinity } = this.inputProgress?.() ?? {};
+    this.#releaseDeferred(storedUntil);
+    let isInDoubt = !this.#deferred.isEmpty;
+    this.#nextDue = isInDoubt ? 0 : Infinity;
     for (const group of this.#times.ids()) {
       const watermark = this.#get(group, WATERMARK), heardAt = this.#get(group, HEARD_AT);
       if (!this.#open.has(group) && (uptime - heardAt >= REMEMBERED_FOR || (isCrowded && watermark <= now))) {
@@ -122,7 +146,8 @@ export class StreamingEventWindows extends EventWindows implements Timers {
       }
       // While other records keep coming, the group's next may be in the backlog behind them.
       const arrival = this.#get(group, ARRIVAL), waited = uptime - heardAt;
-      const silence = isAllSilent ? waited : Math.min(waited, this.#arrival - arrival);
+      const known = Math.max(Math.min(this.#arrival, storedUntil) - arrival, caughtUpAt - this.#downtime - heardAt, 0);
+      const silence = Math.min(waited, known, isAllSilent ? Infinity : this.#arrival - arrival);
       const last = this.#open.get(group)?.findLast((id) => this.endOf(id) + this.lateness <= watermark + silence);
       if (last === undefined) {
         isInDoubt ||= this.#untilClose(group) <= waited;
@@ -134,7 +159,18 @@ export class StreamingEventWindows extends EventWindows implements Timers {
       }
     }
     if (isInDoubt) this.#silentFrom ??= now + SILENCE_CHECK;
-    this.#nextSweep = isInDoubt ? this.#silentFrom! : now + SWEEP_INTERVAL;
+    // The instances of a step that wait for one broker share their checkpoints.
+    const again = isAllSilent ? now + SILENCE_CHECK - now % SILENCE_CHECK : this.#silentFrom!;
+    this.#nextSweep = isInDoubt ? again : now + SWEEP_INTERVAL;
+  }
+
+  #releaseDeferred(storedUntil: number): void {
+    this.#deferred.release(storedUntil, (key, time) => {
+      const group = this.#times.find(key, 0);
+      if (group < 0 || time <= this.#get(group, WATERMARK)) return;
+      this.#set(group, time, this.#get(group, HEARD_AT), this.#get(group, ARRIVAL));
+      if (this.#open.has(group)) this.#advanced.add(group);
+    });
   }
 
   async #close(out: Output): Promise<void> {

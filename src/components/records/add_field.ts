@@ -30,6 +30,10 @@ export default defineStep({
   },
   fieldUse: ({ field, value }, step) => fieldUseOf(step, [isTemplate(value) ? value : undefined, { target: field }]),
   isStateless: true,
+  traceKey({ field, value }, key) {
+    const [only, ...more] = isTemplate(value) ? value.parts : [];
+    key.set([[field.text, typeof only === "object" && more.length === 0 ? only.source : undefined]]);
+  },
   create({ field, value }, { scope, step }): Mapper {
     const compiled = isTemplate(value)
       ? compileTemplate(value, scope).typed

@@ -60,6 +60,11 @@ With \`script\` or \`inline\` in place of these options, the step is a \`script\
       ...project ?? [],
     ], { passesOn: !project && expr.every(({ target }) => target.root !== undefined) }),
   isStateless: true,
+  traceKey({ expr = [], rename = [], drop = [] }, key) {
+    for (const { target, value } of expr) key.set([[target.text, value.source]]);
+    key.set(rename.flatMap(([from, to]) => [[from.text], [to.text, from.text]] as const));
+    key.set(drop.map(({ text }) => [text]));
+  },
   create({ expr = [], rename = [], drop = [], project: kept }, { scope, step }): Mapper {
     const assignments = expr.map((each) => compileAssignment(each, scope));
     const assign = assigner(assignments, scope, step.when);

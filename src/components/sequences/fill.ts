@@ -47,6 +47,7 @@ export default defineStep({
     if (checked.by) throw new SoharaError('"by" does nothing for a fixed value. Remove it, or add "down: true"');
   },
   isStateless: (checked) => !isDown(checked),
+  keyedBy: (checked) => isDown(checked) ? { option: "by", keys: checked.by ?? [] } : undefined,
   needsWholeRun: isDown,
   create(checked, context): Mapper | Operator {
     if (isDown(checked)) return createFillDown(checked, context);

@@ -1,7 +1,6 @@
 import type { Claims } from "../../checkpoint/partitions/owners.ts";
 import type { Provenance } from "../../data/lineage.ts";
 import type { Plan, PlanStep } from "../../contracts/plan.ts";
-import type { Registry } from "../../contracts/registry.ts";
 import type { TriggerType } from "../../contracts/trigger.ts";
 
 // A log is stored whole. Its readers cut it into partitions, each of which belongs to one node at a time.
@@ -65,23 +64,6 @@ export class Assignment {
   ownsParked({ source, order, partition }: Provenance): boolean {
     if (partition !== undefined) return this.ownsPartition(partition);
     return order === undefined ? this.isLeader : this.ownsKey(source, order);
-  }
-}
-
-/** The first step that lets the flow run on only one node at a time. */
-export async function statefulStepOf(
-  plan: Plan,
-  registry: Registry,
-  losesOrder: boolean,
-): Promise<PlanStep | undefined> {
-  const tables = tablesOf(plan);
-  for (const step of plan.steps) {
-    // An event that goes through in parts leaves state in the steps between checkpoints.
-    if (step.state || step.idempotencyKey || step.trigger?.namesRecords) return step;
-    if (step.trigger || (step.kind === "source" && tables.has(step.id))) continue;
-    const { isStateless, needsOrder } = await registry.get(step.kind, step.type)!.load();
-    if (losesOrder && needsOrder?.(step.options)) return step;
-    if (!(typeof isStateless === "function" ? isStateless(step.options, plan) : isStateless)) return step;
   }
 }
 

@@ -1,12 +1,14 @@
 import { rest, systemClock } from "../../util/clock.ts";
 import { messageOf } from "../../util/errors.ts";
 import { LeaseLostError, StoreUnavailableError } from "../../contracts/store.ts";
+import { keyedAmong } from "../../checkpoint/partitions/keying.ts";
 import { PartitionLostError } from "../../checkpoint/partitions/owners.ts";
-import { BrokerConnections, isShared } from "./brokers/connections.ts";
+import { BrokerConnections } from "./brokers/connections.ts";
 import type { BrokerFeed } from "./brokers/feed.ts";
 import { Consumer, type ConsumerOptions } from "./mod.ts";
 import { MemberLease } from "./member_lease.ts";
-import { Assignment, type Spread, statefulStepOf } from "./assignment.ts";
+import { Assignment, type Spread } from "./assignment.ts";
+import { isShared, spreadingOf } from "./spreading.ts";
 
 export interface SupervisorOptions extends ConsumerOptions {
   spreads: ReadonlyMap<string, Spread>;
@@ -27,7 +29,7 @@ const FIRST_RESTART_WAIT = 250, LONGEST_RESTART_WAIT = 5000, LONGEST_STORE_WAIT 
 
 /**
  * Runs a consumer whenever it can get a member lease, and a new one after each failure or rebalance, until it is stopped.
- * A stateful flow runs on the leader alone. A node that fails releases its lease, so others take over its partitions.
+ * A flow that can't be spread runs on the leader alone. A node that fails releases its lease, so others take over its partitions.
  */
 export class ConsumerSupervisor {
   readonly #stopper = new AbortController();
@@ -87,12 +89,13 @@ export class ConsumerSupervisor {
   async #run(): Promise<void> {
     const { store, keys, plan, registry, feeds, brokersOn, spreads, isPaused } = this.options,
       { signal } = this.#stopper;
-    const losesOrder = [...spreads.values()].includes("offset") ||
-      brokersOn.some(({ subscription }) => subscription.sharing === "messages" && isShared(subscription));
-    const stateful = await statefulStepOf(plan, registry, losesOrder);
-    if (!stateful && !isPaused) {
-      const rules = brokersOn.map(({ id, subscription }) => [id, isShared(subscription)]);
-      this.#protocol = JSON.stringify([...feeds.map(({ log, rule }) => [log, rule]), ...rules]);
+    const { obstacle, keying } = await spreadingOf(plan, registry, spreads.values(), brokersOn);
+    if (!obstacle && !isPaused) {
+      this.#protocol = JSON.stringify([
+        ...feeds.map(({ log, rule }) => [log, rule]),
+        ...brokersOn.map(({ id, subscription }) => [id, isShared(subscription)]),
+        ...keyedAmong(keying).map(({ id }) => id),
+      ]);
     }
     for (let followsFrom = 0; !signal.aborted;) {
       let isFollower = false;
@@ -102,7 +105,7 @@ export class ConsumerSupervisor {
         isFollower = !member && this.#protocol !== undefined && performance.now() >= followsFrom;
         if (isFollower) member = await MemberLease.follow(store, keys);
         if (member) await this.#runAsMember(member);
-        else if (stateful) await this.#standBy(stateful.id);
+        else if (obstacle) await this.#standBy(obstacle.step);
         if (!this.#leadership) await this.#rest(POLL_INTERVAL);
       } catch (error) {
         const wait = this.#noteFailure(error, isFollower);

@@ -161,15 +161,8 @@ export class Consumer {
     );
     const plan = { ...this.options.plan, steps };
     const runId = newRunId(clock), replies = this.#replies;
-    const { claims } = this.assignment;
-    const checkpoints = await DurableCheckpoints.recover({
-      ...this.options,
-      lease,
-      claims,
-      plan,
-      scope: "serve",
-      runId,
-    });
+    const { claims, isLeader } = this.assignment, held = { lease, claims, isFollower: !isLeader };
+    const checkpoints = await DurableCheckpoints.recover({ ...this.options, ...held, plan, scope: "serve", runId });
     checkpoints.onAppended = this.options.onAppended;
     const host: Host = {
       clock,

@@ -18,7 +18,7 @@ export const flowOf = (steps, trigger = {}, more = {}) =>
 export const message = (record, more) => ({ body: JSON.stringify(record), key: record.k, ...more });
 
 /** Servers in this process on one store and one broker in memory. Each has a folder of its own for its flow and files. */
-export async function nodesOn(flow, { partitions = 4, size = 1, steps = [], prepare } = {}) {
+export async function nodesOn(flow, { partitions = 4, size = 1, steps = [], clock, prepare } = {}) {
   const stack = new AsyncDisposableStack(), broker = new MemoryBroker(), data = stack.use(scratch({})), nodes = [];
   broker.createTopic("t", partitions);
   prepare?.(broker);
@@ -26,7 +26,7 @@ export async function nodesOn(flow, { partitions = 4, size = 1, steps = [], prep
     const folder = stack.use(scratch({ "a.yaml": flow })), logs = [];
     const registry = steps.reduce((registry, step) => registry.register(step), broker.registry());
     const start = () =>
-      launch([folder.cwd], { registry, data: data.cwd, admin: "off", log: (each) => logs.push(each) });
+      launch([folder.cwd], { registry, data: data.cwd, admin: "off", clock, log: (each) => logs.push(each) });
     let launched = await start();
     stack.defer(() => launched.stop());
     const node = {

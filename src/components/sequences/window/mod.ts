@@ -45,6 +45,8 @@ followed by that, and behind a trigger it needs \`per_event\`. For one result fo
   options,
   needsWholeRun: true,
   isStateless: ({ per_event }) => per_event,
+  keyedBy: ({ per_event, partition_by: keys = [] }) => per_event ? undefined : { option: "partition_by", keys },
+  traceKey: ({ expr }, key) => expr.forEach(({ target, value }) => key.set([[target.text, value.source]])),
   check(checked, step) {
     if (checked.expr.length === 0) throw new SoharaError("expr is empty. Set a field, as in expr: { n: row_number() }");
     if (step.state) throw new SoharaError('a window keeps its own state. Move "state" to a map');

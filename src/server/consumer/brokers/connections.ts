@@ -1,9 +1,9 @@
-import { type Claims, PartitionOwner } from "../../../checkpoint/partitions/owners.ts";
+import { type Claims, knownPartitions, PartitionOwner } from "../../../checkpoint/partitions/owners.ts";
 import { partitionId, subscriptionOf } from "../../../checkpoint/partitions/subscriptions.ts";
-import type { BrokerSubscription } from "../../../contracts/broker.ts";
 import { Mutex } from "../../../util/mutex.ts";
 import type { Assignment } from "../assignment.ts";
 import type { MemberLease } from "../member_lease.ts";
+import { isShared } from "../spreading.ts";
 import { BrokerConnection } from "./connection.ts";
 import type { BrokerFeed } from "./feed.ts";
 
@@ -21,11 +21,6 @@ interface Current {
   claims: Map<string, string>;
   changed: AbortController;
   ended: Promise<void>;
-}
-
-/** Whether several nodes may read it at once. Messages that any of them may get can't be kept in order. */
-export function isShared({ sharing, orderBy }: BrokerSubscription): boolean {
-  return sharing === "partitions" || (sharing === "messages" && !orderBy);
 }
 
 /** The broker connections of a node, and its claims on their partitions, for as long as it holds a member lease. */
@@ -66,7 +61,7 @@ export class BrokerConnections {
     await Promise.all(this.#all.map((each) => (each.hasUncommitted || !connections.includes(each)) && each.close()));
     return await this.#claiming.run(async () => {
       const owner = this.#owner, isRead = (id: string) => this.#all.some(({ feed }) => feed.id === subscriptionOf(id));
-      const known = isLeader ? await owner.known() : [];
+      const known = isLeader ? await knownPartitions(owner.store, owner.flow) : [];
       const assigned = new Set(
         connections.flatMap(({ feed, assigned }) => Array.from(assigned, (each) => partitionId(feed.id, each))),
       );
@@ -88,8 +83,11 @@ export class BrokerConnections {
     await Promise.all(this.#all.map((each) => each.close()));
   }
 
-  #assigned(partitions: string[]): Promise<void> {
-    return this.#claiming.run(async () => {
+  async #assigned(partitions: string[]): Promise<void> {
+    // A lost partition that comes back keeps its claim, so the round that still has it must end before its position is read.
+    const current = this.#current;
+    if (current?.changed.signal.aborted && partitions.some((id) => current.claims.has(id))) await current.ended;
+    await this.#claiming.run(async () => {
       const owner = this.#owner;
       if (await owner.claim(partitions)) return this.#current?.changed.abort();
       for (const id of partitions) this.#current?.claims.set(id, owner.claims.get(id)!);

@@ -1,0 +1,70 @@
+import assert from "node:assert/strict";
+import { fakeClock } from "../../support/clock.ts";
+import { eventually } from "../support.ts";
+import { flowOf, message, nodesOn, OUT, upTo } from "./support.ts";
+
+const START = Date.UTC(2030, 0, 1), MINUTE = 60_000;
+const count = (group_by) => ({
+  type: "aggregate",
+  group_by,
+  window: { size: "1m", time: "at" },
+  reduce: { n: "count" },
+});
+const at = (offset, k, partition) =>
+  message({ k, at: new Date(START + offset).toISOString() }, { time: START + offset, partition });
+
+/** Lets time pass until the windows have given these counts, and no record was late. */
+async function closesWith(all, clock, counts) {
+  await eventually(() => {
+    clock.set(clock.now() + 2000);
+    assert.deepEqual(all.written().map(({ n }) => n), counts);
+  }, 30_000).finally(async () => assert.deepEqual(await all.node.deadLetters(), []));
+}
+
+/** Lets ten minutes pass, in which the flow looks for idle windows several times. */
+async function idle(all, clock) {
+  for (const _ of upTo(5)) {
+    clock.set(clock.now() + 2 * MINUTE);
+    await all.node.call("POST /admin/triggers/a/hand/fire?wait=1m", "{}");
+  }
+}
+
+const withHand = (step, trigger) =>
+  flowOf([step, OUT, { id: "nothing", kind: "sink", type: "noop" }], {}, {
+    triggers: [{ id: "in", type: "memory", topic: "t", start: "earliest", ...trigger }, { id: "hand", type: "manual" }],
+    edges: [["in", "aggregate"], ["aggregate", "out"], ["hand", "nothing"]].map(([from, to]) => ({ from, to })),
+  });
+
+Deno.test("no window closes as idle while its broker is down or its trigger off", async () => {
+  const outages = [
+    (all, isDown) => all.broker.setDown(isDown),
+    (all, isDown) => all.node.call(`POST /admin/triggers/a/in/${isDown ? "disable" : "enable"}`),
+  ];
+  for (
+    const [trigger, setDown] of [[{ key_field: "k" }, outages[0]], [{}, outages[0]], [{ key_field: "k" }, outages[1]]]
+  ) {
+    const clock = fakeClock(new Date(START).toISOString());
+    await using all = await nodesOn(withHand(count("k"), trigger), { clock });
+    all.broker.append("t", [at(0, "a")]);
+    await all.settled();
+    await setDown(all, true);
+    all.broker.append("t", [at(1000, "a")]);
+    await idle(all, clock);
+    assert.deepEqual(all.written(), []);
+    await setDown(all, false);
+    await closesWith(all, clock, [2]);
+  }
+});
+
+Deno.test("a partition that is read ahead of another makes none of that one's records late", async () => {
+  const clock = fakeClock(new Date(START + 10 * MINUTE).toISOString());
+  // Rounds take as many of each partition, so the sparse one is ten minutes in while the other is in its first.
+  const prepare = (broker) => {
+    broker.append("t", upTo(10).map((minute) => at(minute * MINUTE, "a", 0)));
+    broker.append("t", upTo(1000).map((step) => at(step * MINUTE / 100, "b", 1)));
+  };
+  await using all = await nodesOn(flowOf([count(), OUT]), { clock, prepare, partitions: 2 });
+  await all.settled();
+  await all.node.restart();
+  await closesWith(all, clock, Array(10).fill(101));
+});
