@@ -35,7 +35,7 @@ export function Flow(): VNode {
       <Stats flow={flow} />
       <Graph graph={graph} metrics={metrics} chosen={step?.id} />
       <div class={step && "pair"}>
-        {step && <StepCard key={step.id} flow={flow} step={step} counts={metrics.steps[step.id]} />}
+        {step && <StepCard key={step.id} metrics={metrics} step={step} />}
         <ThroughputCard where={where} note={step?.id ?? "from all triggers"} />
       </div>
       <RecentErrors where={where} />

@@ -93,8 +93,12 @@ export function Graph({ graph, metrics, chosen }: { graph: FlowGraph; metrics: F
 function Flags({ step, flow }: { step: Step; flow: FlowMetrics }): VNode {
   const { failed = 0, dead = 0, waiting = 0, backlog = 0 } = flow.steps[step.id] ?? {};
   const trigger = status.value.triggers.find((each) => each.flow === flow.name && each.id === step.id);
+  const lag = flow.lag?.find((each) => each.trigger === step.id)?.messages ?? 0;
+  // A flow that keeps up is always a moment behind.
+  const isBehind = lag > rateOf({ flow: flow.name, step: step.id }).records;
   return (
     <>
+      {isBehind && <span class="pill warn">{compact(lag)} behind</span>}
       {trigger && trigger.state !== "active" && <span class={`pill ${toneOf(trigger.state)}`}>{trigger.state}</span>}
       {waiting > 0 && <span class="pill info">{compact(waiting)} waiting</span>}
       {backlog > 0 && <span class="pill warn">{compact(backlog)} in backlog</span>}

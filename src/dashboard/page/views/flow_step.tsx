@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { messageOf } from "../../../util/errors.ts";
-import type { StepMetrics, TapEvents } from "../../../api/mod.ts";
+import type { FlowMetrics, TapEvents } from "../../../api/mod.ts";
 import { type Held, tap } from "../client.ts";
 import { clock, duration, sentence, whole } from "../format.ts";
 import { Button } from "../parts/actions.tsx";
@@ -15,10 +15,14 @@ import type { Step } from "./flow_graph.tsx";
 type Side = TapEvents["open"]["side"];
 type Sample = Held<TapEvents["record"]> & { serial: number };
 
-const KEPT_SAMPLES = 50;
+const KEPT_SAMPLES = 50, SHOWN_PARTITIONS = 12;
 let serial = 0;
 
-export function StepCard({ flow, step, counts }: { flow: string; step: Step; counts?: StepMetrics }): VNode {
+export function StepCard({ metrics, step }: { metrics: FlowMetrics; step: Step }): VNode {
+  const flow = metrics.name,
+    counts = metrics.steps[step.id],
+    lag = metrics.lag?.find(({ trigger }) => trigger === step.id);
+  const behind = Object.entries(lag?.partitions ?? {}).filter(([, count]) => count > 0).sort(([, a], [, b]) => b - a);
   const sides: Side[] = step.kind === "sink"
     ? ["in"]
     : step.kind === "trigger" || step.kind === "source"
@@ -60,6 +64,9 @@ export function StepCard({ flow, step, counts }: { flow: string; step: Step; cou
               <a href={href(step.type === "approve" ? "approvals" : "waiting", where)}>{whole(waiting)}</a>
             ),
             "Backlog": backlog > 0 && <a href={href("backlog", where)}>{whole(backlog)}</a>,
+            "Lag": lag && (lag.error ?? whole(lag.messages!)),
+            "Most behind": behind.length > 0 &&
+              behind.slice(0, SHOWN_PARTITIONS).map(([name, count]) => `${name}: ${whole(count)}`).join(" · "),
             "Dead letters": dead > 0 && <a href={href("dead-letters", where)}>{whole(dead)}</a>,
             "Per record": processed > 0 && duration(milliseconds / processed),
             "Only when": step.when && <code>{step.when}</code>,
