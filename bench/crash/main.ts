@@ -4,6 +4,7 @@ import { seeded } from "../data.ts";
 import { generated } from "./generated.ts";
 import type { Scenario } from "./harness.ts";
 import { mirror } from "./mirror.ts";
+import { partitions } from "./partitions.ts";
 import { byCount, byTime, onThreads } from "./runs.ts";
 import { served } from "./served.ts";
 import { workers } from "./workers.ts";
@@ -17,6 +18,7 @@ const SCENARIOS: [Scenario, number][] = [
   [workers, 50],
   [generated, 500],
   [mirror(100_000), 50],
+  [partitions, 50],
 ];
 
 const { values } = parseArgs({
