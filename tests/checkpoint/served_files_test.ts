@@ -11,10 +11,16 @@ import { numbers, Project } from "./support.ts";
 
 /** Drives a flow as a server does. `crash` leaves the files and the store as a kill would. */
 async function served(project, store, clock = { now: () => 0, at: () => () => {} }) {
-  const plan = await project.plan(), controller = new AbortController();
-  const checkpoints = await DurableCheckpoints.recover({ store, plan, clock, scope: "serve", runId: "served" });
+  const plan = await project.plan(), controller = new AbortController(), { registry } = project;
+  const checkpoints = await DurableCheckpoints.recover({
+    registry,
+    store,
+    plan,
+    clock,
+    scope: "serve",
+    runId: "served",
+  });
   const host = { ...defaultHost(plan), clock, log: ({ message }) => assert.fail(message) };
-  const { registry } = project;
   const coordinator = await CheckpointCoordinator.create(plan, {
     registry,
     mode: "serve",
