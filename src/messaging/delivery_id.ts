@@ -54,7 +54,8 @@ class RecordOrigins {
   readonly #timed: Set<string>;
   /** Without a loop no metadata is read, which may have to be decoded first. */
   readonly #hasLoop: boolean;
-  readonly #series = new Map<string, Map<string, string>>();
+  readonly #series = new Map<string, string>();
+  #last?: { run: string; source: string; hash: string };
 
   constructor(readonly batch: Batch, from: string, { plan, step, runId }: StepContext) {
     this.#runId = runId;
@@ -73,8 +74,11 @@ class RecordOrigins {
 
   /** One short hash for all the records that a source gave in a run. */
   seriesOf({ run = this.#runId, source }: Provenance): string {
-    return this.#series.getOrInsertComputed(run, () => new Map())
-      .getOrInsertComputed(source, () => sha256(`${this.#place}\n${run}\n${source}`).slice(0, 18));
+    if (this.#last?.run !== run || this.#last.source !== source) {
+      const hash = this.#series.getOrInsertComputed(`${this.#place}\n${run}\n${source}`, sha256).slice(0, 18);
+      this.#last = { run, source, hash };
+    }
+    return this.#last.hash;
   }
 
   hashOf(provenance: Provenance, copy: string): string {

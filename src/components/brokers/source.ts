@@ -46,6 +46,10 @@ export class BrokerSource implements Source {
       for (const batch of consumer.take(BATCH_ROWS)) {
         if (batch.position !== undefined) positions.set(batch.partition, batch.position);
         const piece = { ...await decoder.decode(batch), position: new Map(positions) };
+        if (batch.missing && !this.context.step.errorsTo && this.context.step.onError === "fail") {
+          piece.rejects![0].error.message +=
+            ". To go on without them, set `on_error: continue` on this step for one run";
+        }
         yield this.context.plan.checkpoint ? remembering(piece, this.context.state) : piece;
       }
     }

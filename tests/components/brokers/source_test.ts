@@ -55,7 +55,10 @@ Deno.test("removed offsets end a run, unless it is to go on after errors", async
   await world.run([GROUPED, OUT]);
   world.broker.append("in", numbered(4, 1));
   world.broker.removeBefore("in", 0, 3);
-  assert.match((await world.tryRun([GROUPED, OUT])).error.message, /offsets 1 to 2 of in\/0 were removed unread/);
+  assert.match(
+    (await world.tryRun([GROUPED, OUT])).error.message,
+    /offsets 1 to 2 of in\/0 were removed unread.*`on_error: continue`/,
+  );
   const outcome = await world.run([{ ...GROUPED, on_error: "continue" }, OUT]);
   assert.deepEqual([numbersIn(outcome), outcome.failed], [[3, 4], 1]);
 });
