@@ -72,7 +72,7 @@ Deno.test("kafka: we read the library's batches from any offset, and leave a bat
       const { records, next } = readBatches(Buffer.concat(batches), [], { ...ALL, from });
       assert.equal(next, all.length);
       assert.deepEqual(
-        records.bodies.map((body, at) => [
+        records.bodies().map((body, at) => [
           ...[records.offsets[at], records.times[at], bytesOf(records.keyOf(at)), bytesOf(body)],
           records.headersOf(at).map((pair) => pair.map(bytesOf)),
         ]),

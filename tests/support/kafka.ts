@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { certificateFolder } from "./certificates.ts";
 import { freePort } from "./ports.ts";
 import { run, testsNeeding } from "./programs.ts";
+import { SpawnedServer } from "./spawned_server.ts";
 
 const VERSION = "4.1.0";
 const JARS = `${Deno.env.get("XDG_CACHE_HOME") ?? `${Deno.env.get("HOME")}/.cache`}/sohara-tests/kafka-${VERSION}`;
@@ -83,17 +84,15 @@ function securitySettings(certificates) {
 }
 
 /** One broker on loopback. `start` after `kill` brings it back on the same ports with the same data. */
-class KafkaServer {
+class KafkaServer extends SpawnedServer {
   /** A folder with `ca.crt`, and `client.crt` and `client.key`. The server's certificate is for 127.0.0.1 alone. */
   folder = certificateFolder();
   /** `host:port` by listener: PLAINTEXT, and with `isSecure` TLS, MUTUAL (asks for a certificate) and SASL (on TLS). */
   addresses = {};
-  log = "";
   #jvm;
-  #child;
-  #exited;
 
   constructor({ isSecure = false, settings = {}, jvm = LIGHT_JVM, joining, id = 1 }) {
+    super();
     if (!hasKafka) {
       throw new Error("Kafka is not installed. Install java, maven and kcat, and run `deno task kafka:fetch`");
     }
@@ -132,31 +131,10 @@ class KafkaServer {
     return this;
   }
 
-  async start() {
-    this.log = "";
-    const args = ["-Dorg.slf4j.simpleLogger.log.kafka.server.KafkaRaftServer=info", ...this.#jvm];
-    args.push("kafka.Kafka", "server.properties");
-    this.#child = new Deno.Command("java", { args, cwd: this.folder.cwd, stdout: "null", stderr: "piped" }).spawn();
-    const ready = Promise.withResolvers();
-    this.#exited = (async () => {
-      for await (const text of this.#child.stderr.pipeThrough(new TextDecoderStream())) {
-        if ((this.log = this.log.slice(-20_000) + text).includes("Kafka Server started")) ready.resolve();
-      }
-      await this.#child.status;
-      this.#child = undefined;
-      ready.reject(new Error(`Kafka did not start:\n${this.log}`));
-    })();
-    await ready.promise;
-    return this;
-  }
-
-  signal(name) {
-    this.#child?.kill(name);
-  }
-
-  async kill() {
-    this.signal("SIGKILL");
-    await this.#exited;
+  start() {
+    const logging = "-Dorg.slf4j.simpleLogger.log.kafka.server.KafkaRaftServer=info";
+    const args = [logging, ...this.#jvm, "kafka.Kafka", "server.properties"];
+    return this.spawn("java", { args, cwd: this.folder.cwd, logsTo: "stderr", ready: "Kafka Server started" });
   }
 
   async [Symbol.asyncDispose]() {

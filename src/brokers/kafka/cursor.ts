@@ -95,7 +95,7 @@ export class PartitionCursor {
   }
 
   #advance(change: Partial<Position>, missing?: string, records = new FetchedRecords()): void {
-    const position = this.position = { ...this.position, ...change }, count = records.bodies.length;
+    const position = this.position = { ...this.position, ...change }, count = records.offsets.length;
     this.#hasReachedEnd = position.offset === this.end || (missing !== undefined && position.offset > this.end);
     const slice = (start: number, end: number) => {
       const reached = end < count ? { ...position, offset: records.offsets[end] } : position;
@@ -124,7 +124,7 @@ class KafkaBatch implements MessageBatch {
   ) {
     const { topic, partition } = cursor;
     this.partition = cursor.name;
-    this.bodies = records.bodies.slice(start, end);
+    this.bodies = records.bodies(start, end);
     this.position = encodePosition(reached);
     this.#place = { topic, partition };
     this.#records = records;

@@ -3,7 +3,10 @@ import { type Cluster, EARLIEST, LATEST, leaderOf, type Topic } from "./cluster.
 import type { PartitionCursor } from "./cursor.ts";
 import { isMissingTopic, KafkaError } from "./errors.ts";
 import { fetch } from "./requests.ts";
-import { PATIENCE, type Retrier } from "./retries.ts";
+import type { Retrier } from "./retries.ts";
+
+/** In a row, for a consumer that stops at the end. They take about half a minute. */
+const MOST_EMPTY_FETCHES = 120;
 
 /** What a fetcher needs of its consumer. */
 export interface FetcherHost {
@@ -25,7 +28,7 @@ export class Fetcher {
   readonly #following = new Set<string | undefined>();
   #refreshing?: Promise<void>;
   #wasMissing = false;
-  #progressAt?: number;
+  #emptyFetches = 0;
 
   constructor(public topic: Topic, readonly host: FetcherHost) {}
 
@@ -131,7 +134,7 @@ export class Fetcher {
       if (!cursor || unmoved(cursor.partition)) continue;
       this.#cursors.delete(cursor.partition);
       this.#cursors.set(cursor.partition, cursor);
-      this.#progressAt = undefined;
+      this.#emptyFetches = 0;
     }
     if (errors.length > 0) throw errors[0];
     if (this.host.stopsAtEnd) this.#expectProgress(cursors[0]);
@@ -139,8 +142,7 @@ export class Fetcher {
 
   /** A run would otherwise wait for good on a broker that keeps back messages before the end that it has named. */
   #expectProgress({ name, position, end }: PartitionCursor): void {
-    const now = this.host.retries.context.clock.now();
-    if (now < (this.#progressAt ??= now) + PATIENCE) return;
+    if (this.#emptyFetches++ < MOST_EMPTY_FETCHES) return;
     throw new KafkaError(
       `Kafka gives nothing of ${name} at offset ${position.offset}, though it ends at ${end}`,
       false,

@@ -28,9 +28,8 @@ class Fields {
   }
 }
 
-/** Neighbouring messages of a partition, by column. Keys and headers stay in the fetched bytes until they are wanted. */
+/** Neighbouring messages of a partition, by column. The rest stays in the fetched bytes until it is wanted. */
 export class FetchedRecords {
-  readonly bodies: (Uint8Array | null)[] = [];
   readonly offsets: number[] = [];
   readonly times: number[] = [];
   readonly #sources: Uint8Array[] = [];
@@ -41,11 +40,11 @@ export class FetchedRecords {
 
   /** Adds the messages of a batch whose offsets are at least `from` and less than `to`. If it throws, it adds none. */
   add(batch: Uint8Array, from: number, to: number): void {
-    const header = viewOf(batch), before = this.bodies.length;
+    const header = viewOf(batch), before = this.offsets.length;
     if (crc32c(batch.subarray(AT.attributes)) !== header.getUint32(AT.crc)) throw new Error("its checksum is wrong");
     const bytes = unpack(batch.subarray(AT.records), header.getInt16(AT.attributes) & BITS.codec);
     if (this.#read(header, bytes, from, to)) return void (this.size += bytes.length);
-    const columns = [this.bodies, this.offsets, this.times, this.#sources, this.#keyStarts, this.#headerStarts];
+    const columns = [this.offsets, this.times, this.#sources, this.#keyStarts, this.#headerStarts];
     for (const column of columns) column.length = before;
     throw new Error("the lengths of its messages are wrong");
   }
@@ -64,13 +63,24 @@ export class FetchedRecords {
         this.#sources.push(bytes);
         this.#keyStarts.push(fields.at);
         fields.skip();
-        this.bodies.push(fields.view());
+        fields.skip();
         this.#headerStarts.push(fields.at);
         if (!(fields.at < end)) return false;
       }
       fields.at = end;
     }
     return true;
+  }
+
+  /** Views that were made at the fetch would outlive the young generation, which costs the collector dearly. */
+  bodies(start = 0, end = this.offsets.length): (Uint8Array | null)[] {
+    const bodies = [];
+    for (let index = start; index < end; index++) {
+      const fields = new Fields(this.#sources[index], this.#keyStarts[index]);
+      fields.skip();
+      bodies.push(fields.view());
+    }
+    return bodies;
   }
 
   keyOf(index: number): Uint8Array | undefined {

@@ -3,7 +3,7 @@ import { sleep } from "../../util/clock.ts";
 import { isTransient, UNREACHABLE } from "./errors.ts";
 
 /** The leader of a broker that died is replaced in less time than this. */
-export const PATIENCE = 30_000;
+const PATIENCE = 30_000;
 
 /** How long to wait after so many failures in a row. */
 export function backoff(failures: number): number {

@@ -64,6 +64,10 @@ export default defineBroker({
     options: {
       topic: opt.text("The topic.").refine(checkedTopic),
       session_timeout: opt.duration("Served: how long a node may be silent before its partitions go to others.")
+        .refine((timeout) => {
+          if (timeout >= 100 && timeout <= 3_600_000) return Math.round(timeout);
+          throw new SoharaError("it must be from 100ms to 1h. By default brokers take 6s to 30m");
+        })
         .default(`${DEFAULT_SESSION_TIMEOUT / 1000}s`),
     },
     example: "brokers: kafka:9092, topic: orders",
