@@ -1,7 +1,7 @@
 // Broker, filter, map, broker under `serve`, against other programs on the same messages, and what the store is asked to
 // do meanwhile. Rates count the messages that are read, from the first result to the last, so they leave start-up out.
 //
-//   deno task bench:brokers [BROKER…] [rates|store]
+//   [ROUNDS=3] [MESSAGES=100000] deno task bench:brokers [BROKER…] [rates|store]
 
 import { rmSync } from "node:fs";
 import { openStore } from "../src/store/mod.ts";
@@ -138,6 +138,7 @@ function chosen<T>(choices: Record<string, T>): [string, T][] {
 
 for (const [broker, start] of chosen(RIGS)) {
   await using rig = await start();
+  rig.size = Number(Deno.env.get("MESSAGES") ?? rig.size);
   for (const [, table] of chosen({ rates, store })) {
     console.log(`\n${broker}, ${whole(rig.size)} messages\n`);
     await table(rig);

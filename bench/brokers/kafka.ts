@@ -25,7 +25,7 @@ export async function kafkaRig(): Promise<Rig> {
   }
 
   return {
-    size: 1_000_000,
+    size: 2_000_000,
     async trial(orders) {
       const input = await (filled ??= filledTopic(orders())), group = crypto.randomUUID();
       const output = await cluster.topic(await createTopic(server, { partitions: PARTITIONS }));

@@ -1,5 +1,5 @@
 // The layout of a record batch: https://kafka.apache.org/documentation/#recordbatch. The client's own codec spends several
-// buffers and big integers on each message, which costs many times what a flow does with it.
+// buffers and big integers on each message, which costs as much as all that a flow does with it.
 
 import { Buffer } from "node:buffer";
 

@@ -8,7 +8,7 @@ import { asBuffer } from "./record_batch.ts";
 import type { AbortedTransaction } from "./record_reader.ts";
 
 /** A broker gives its first batch whole even if that is larger, so no message is too large to be read. */
-const FETCH_BYTES = 2 ** 23, PARTITION_BYTES = 2 ** 20;
+const FETCH_BYTES = 2 ** 22, PARTITION_BYTES = 2 ** 19;
 /** How long a broker holds a fetch that finds nothing. A partition that is assigned meanwhile waits that long. */
 const FETCH_WAIT = 250;
 
