@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { Cluster, LATEST, partitionsOf } from "../../src/brokers/kafka/cluster.ts";
 import adapter from "../../src/brokers/kafka/mod.ts";
 import { Retrier } from "../../src/brokers/kafka/retries.ts";
+import { contextOf } from "../../tests/brokers/member.ts";
 import { startKafka } from "../../tests/support/kafka.ts";
 import { administer, createTopic } from "../../tests/support/kafka_clients.ts";
 import { DATA, quote, shell } from "../measure.ts";
