@@ -147,7 +147,7 @@ export interface BrokerMonitor {
 export interface OutgoingMessage {
   /** The topic, subject or routing key. */
   topic: string;
-  key?: string;
+  key?: string | Uint8Array;
   /** `null` is a tombstone. The bytes do not change afterwards. */
   body: Uint8Array | null;
   /** Messages may share this object. */

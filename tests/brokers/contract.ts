@@ -104,6 +104,14 @@ export function brokerContract(fixture: Fixture) {
     assert.ok(new Set(messages.map(({ batch }) => batch.partition)).size > 1);
   }, { partitions: 4 });
 
+  test(hasKeys, "a key may be any bytes", async (broker) => {
+    const key = Uint8Array.of(0, 0xff, 0x80);
+    await broker.send([{ key, body: "0" }]);
+    await using member = await broker.join();
+    const [{ batch, index }] = (await member.readUpTo(1)).messages;
+    assert.deepEqual(Uint8Array.from(batch.keyOf(index)), key);
+  });
+
   test(true, "a message that is too large fails alone", async (broker) => {
     await using member = await broker.join();
     const large = new Uint8Array(broker.place.tooLarge);

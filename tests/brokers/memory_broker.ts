@@ -9,7 +9,8 @@ import { RecordError, SoharaError } from "../../src/util/errors.ts";
 
 export const DOWN = "the broker can't be reached";
 const bytesOf = (body) => typeof body === "string" ? new TextEncoder().encode(body) : body;
-const hashOf = (key) => Array.from(key).reduce((hash, letter) => (31 * hash + letter.codePointAt(0)) % 65_521, 7);
+const hashOf = (key) =>
+  Array.from(String(key)).reduce((hash, letter) => (31 * hash + letter.codePointAt(0)) % 65_521, 7);
 
 export class MemoryBroker {
   /** By name, a list of `{start, messages}`. Messages before `start` have been removed. */

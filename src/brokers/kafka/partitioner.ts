@@ -15,7 +15,8 @@ export class Partitioner {
   partitionOf({ key, body }: OutgoingMessage, { leaders }: Topic): number {
     if (key !== undefined) {
       this.#key.at = 0;
-      this.#key.text(key);
+      if (typeof key === "string") this.#key.text(key);
+      else this.#key.append(key);
       return (murmur2(this.#key.view, this.#key.at) & 0x7fffffff) % leaders.length;
     }
     if (this.#left <= 0) {

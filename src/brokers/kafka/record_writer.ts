@@ -71,7 +71,8 @@ export class RecordWriter {
     const out = this.#batch, text = this.#text;
     if (headers !== this.#headers) this.#encodeHeaders(headers);
     text.at = 0;
-    if (key !== undefined) text.text(key);
+    if (typeof key === "string") text.text(key);
+    else if (key) text.append(key);
     const keyLength = key === undefined ? -1 : text.at, bodyLength = body ? body.length : -1;
     // The attributes and the time, which is that of the batch, take a byte each. An id is ASCII.
     const length = 2 + varintSize(offsetDelta) + fieldSize(keyLength) + fieldSize(bodyLength) + this.#headerBytes.at +

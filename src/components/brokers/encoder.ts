@@ -14,7 +14,7 @@ import { traceHeadersOf } from "../../messaging/trace_context.ts";
 import { RecordError } from "../../util/errors.ts";
 import { type BodyWriter, bodyWriter } from "./body_writer.ts";
 import type { MessageWriteOptions } from "./options.ts";
-import { HOPS_HEADER } from "./provenance.ts";
+import { HOPS_HEADER, sentKey } from "./provenance.ts";
 
 type MessageHeaders = OutgoingMessage["headers"];
 
@@ -74,7 +74,7 @@ export class MessageEncoder {
         messages.push({
           row,
           topic: constant ?? topicOf(row),
-          key: key === null ? undefined : asText(key),
+          key: key === null ? undefined : sentKey(asText(key)),
           body: tombstones.size > 0 && tombstones.has(row) ? null : bodyOf(row),
           headers: headersOf(row, causedBy(provenance, context.host)),
           id: idOf(row, provenance),

@@ -4,9 +4,12 @@ import type { Provenance } from "../../data/lineage.ts";
 import type { Fields, Value } from "../../data/value.ts";
 import { isUtf8 } from "../../kernels/search.ts";
 import { traceOf } from "../../messaging/trace_context.ts";
+import { RecordError } from "../../util/errors.ts";
 
 /** Says how many events have led to a message, so that a loop through a broker meets the hop limit. */
 export const HOPS_HEADER = "sohara-hops";
+
+const BASE64 = "base64:";
 
 /**
  * Where a record of a message came from. Its `metadata` is decoded whenever something reads or copies it. To keep that for
@@ -61,7 +64,7 @@ function metadataOf(batch: MessageBatch, index: number, common?: Fields): Fields
   metadata.set("topic", topic).set("headers", byName);
   if (partition !== undefined) metadata.set("partition", partition);
   if (offset !== undefined) metadata.set("offset", offset);
-  if (key !== undefined) metadata.set("key", shown(key));
+  if (key !== undefined) metadata.set("key", shownKey(key));
   if (batch.bodies[index] === null) metadata.set("tombstone", true);
   for (const [name, value] of headers) byName.set(name, shown(value));
   for (const name in others) if (others[name] !== undefined) metadata.set(name, others[name]);
@@ -74,5 +77,20 @@ function shown(value: Uint8Array | Value): Value {
   let ascii = 0;
   while (ascii < value.length && value[ascii] < 0x80) ascii++;
   const isText = ascii === value.length || isUtf8(value, ascii, value.length);
-  return isText ? decodeText(value, 0, value.length) : `base64:${value.toBase64()}`;
+  return isText ? decodeText(value, 0, value.length) : BASE64 + value.toBase64();
+}
+
+/** Text that only looks like Base64 is given in Base64 too, so that `sentKey` gives back the same bytes for every key. */
+function shownKey(key: Uint8Array | string): string {
+  const text = shown(key) as string;
+  if (!text.startsWith(BASE64)) return text;
+  return BASE64 + (typeof key === "string" ? new TextEncoder().encode(key) : key).toBase64();
+}
+
+export function sentKey(text: string): string | Uint8Array {
+  try {
+    return text.startsWith(BASE64) ? Uint8Array.fromBase64(text.slice(BASE64.length)) : text;
+  } catch (cause) {
+    throw new RecordError(`a key that begins with "${BASE64}" must go on with its bytes in Base64`, { cause });
+  }
 }

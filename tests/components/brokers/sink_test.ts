@@ -20,6 +20,15 @@ Deno.test("a key is an expression or a template, and null is no key", async () =
   await assert.rejects(keys("lower(id"), /the expression ends/);
 });
 
+Deno.test("any key is copied byte for byte", async () => {
+  const keys = [
+    Uint8Array.of(0, 0xff),
+    ...["é", "base64:AP8=", "base64:?"].map((text) => new TextEncoder().encode(text)),
+  ];
+  const { sent } = await relay(keys.map((key) => ({ key, body: "1" })), { key: 'meta("key")' });
+  assert.deepEqual(sent.map(({ key }) => typeof key === "string" ? new TextEncoder().encode(key) : key), keys);
+});
+
 Deno.test("headers are templates, or an expression that passes on all but those of the other message", async () => {
   const message = { body: '{"id":7}', headers: { colour: "red", "Nats-Msg-Id": "x", "sohara-hops": "4" } };
   const headers = async (given) => (await relay([message], { headers: given })).sent[0].headers;
