@@ -2,12 +2,12 @@
 const { readFileSync, renameSync, writeFileSync } = require("node:fs");
 const { join, relative, sep } = require("node:path");
 const process = require("node:process");
-const { bundle, executable, flags } = require("./deno.cjs");
+const { bundle, executable, flags, hasDeno } = require("./deno.cjs");
 
 // npm also runs this in a checkout, and in the clone that it packs for a git URL.
 const isInstalled = __dirname.split(sep).at(-3) === "node_modules";
 
-if (isInstalled && process.platform !== "win32") {
+if (isInstalled && hasDeno() && process.platform !== "win32") {
   const command = join(__dirname, "sohara.cjs");
   // Relative, so that node_modules can be moved.
   const near = (path) => `"\${self%/*}"/'${relative(__dirname, path).replaceAll("'", `'\\''`)}'`;

@@ -2,7 +2,12 @@
 // The `sohara` command of the npm package. Node.js runs it only on Windows, or where shortcut.cjs was not let run.
 const { spawn } = require("node:child_process");
 const process = require("node:process");
-const { bundle, executable, flags } = require("./deno.cjs");
+const { bundle, executable, flags, hasDeno } = require("./deno.cjs");
+
+if (!hasDeno()) {
+  console.error("error: the sohara command needs its optional dependency deno; install again without --omit=optional");
+  process.exit(1);
+}
 
 const isWindows = process.platform === "win32";
 const deno = executable(), args = ["run", ...flags(), bundle, ...process.argv.slice(2)];

@@ -94,6 +94,7 @@ console.log(String(new LongNumber("1.5")), new WorkerError("", { retry: true }).
   work.write("worker/main.mts", program);
   run(project, "npx", "tsc", "--strict", "--module", "nodenext", "--target", "es2022", "main.mts");
   assert.equal(run(project, "node", "main.mjs"), "1.5 true\n");
+  assert.throws(() => run(project, "node_modules/.bin/sohara"), /without --omit=optional/);
   work.write("worker/deno.json", "{}");
   assert.match(run(project, Deno.execPath(), "run", "-A", "--check", "main.mts"), /^1.5 .*true/);
 });
