@@ -87,7 +87,7 @@ async function measureWorker(): Promise<void> {
   for (let round = 1; round <= Number(rounds); round++) {
     const started = performance.now(), before = [server, worker].map((each) => each.cpuSeconds());
     for (const body of bodies) await post("bulk", body);
-    await until("a line for each record", () => countLines() === round * RECORDS, 300);
+    await until("a line for each record", () => countLines() === round * RECORDS, 120);
     const [ours, theirs] = [server, worker].map((each, at) =>
       (1e6 * (each.cpuSeconds() - before[at]) / RECORDS).toFixed(1)
     );

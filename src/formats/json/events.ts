@@ -73,9 +73,10 @@ export class EventReader {
       const path = eventOf[row - 1] === index || eventOf[row + 1] === index ? [row - firstRows[index]] : undefined;
       const { position, time: timestamp, hops, trace } = event;
       const provenance: Provenance = { source, position, path, timestamp, hops, trace };
-      if (event.metadata.length > 0) {
-        Object.defineProperty(provenance, "metadata", { enumerable: true, get: () => metadataOf(index) });
-      } else provenance.metadata = this.metadata;
+      // The records of one event share its decoded metadata, which costs them far less than a getter each.
+      if (event.metadata.length === 0) provenance.metadata = this.metadata;
+      else if (path) provenance.metadata = metadataOf(index);
+      else Object.defineProperty(provenance, "metadata", { enumerable: true, get: () => metadataOf(index) });
       return provenance;
     };
   }
