@@ -4,7 +4,7 @@
 /** `idle`: only more input can wake it. `busy`: it computes or sleeps. `unknown`: it may wait for something else. */
 export type Activity = "idle" | "busy" | "unknown";
 
-const READS_PIPE = /pipe_(read|wait)/, POLLS = /ep_?poll/, WAITS_FOR_OWN = /futex|do_wait|sigsuspend/;
+const READS_PIPE = /pipe_(read|wait)/, POLLS = /ep_poll|epoll/, WAITS_FOR_OWN = /futex|do_wait|sigsuspend/;
 const WORKS = /^0$|nanosleep|pipe_write/;
 /** What can wake an event loop that has no timer. */
 const WAKES_LOOP = /^socket:|timerfd|inotify/;

@@ -22,16 +22,17 @@ export class Answers {
   /** The line after those, if there is one. */
   readonly rubbish?: string;
   readonly size: number;
+  /** A row for each answer. */
+  readonly all: Batch;
   readonly #bytes: Uint8Array;
   readonly #scan: Scan;
-  readonly #all: Batch;
   readonly #mayFail: boolean;
   #areAllObjects = true;
 
   constructor({ bytes, at }: ByteWriter) {
     const size = this.size = at > 0 ? bytes.lastIndexOf(LF, at - 1) + 1 : 0;
     const scan = this.#scan = scanOf(this.#bytes = bytes, size), { rowCount } = scan.backing;
-    this.#all = batchOf(scan, countedLineage("", 0, 0));
+    this.all = batchOf(scan, countedLineage("", 0, 0));
     this.#mayFail = someHas(scan.backing.shapes, FAILURE);
     // The scan passes over lines that are blank or invalid.
     const hasGaps = scan.lines !== rowCount;
@@ -53,7 +54,7 @@ export class Answers {
   /** The errors among the first so many answers, each with its index. */
   *errors(count: number): Generator<[number, RecordError], undefined> {
     for (let row = 0; this.#mayFail && row < count; row++) {
-      if (this.#all.shape(row).has(FAILURE)) yield [row, errorOf(this.#all, row)];
+      if (this.all.shape(row).has(FAILURE)) yield [row, errorOf(this.all, row)];
     }
   }
 
@@ -63,12 +64,12 @@ export class Answers {
    */
   resultsOf(first: number, { rows, lineage }: Batch, onFiltered: () => void): Batch {
     if (this.#areAllObjects && !this.#mayFail) {
-      return this.#all.slice(first, first + rows.length).withLineage((row) => lineage(rows[row - first]));
+      return this.all.slice(first, first + rows.length).withLineage((row) => lineage(rows[row - first]));
     }
     const size = this.#startOfLine(first + rows.length) - this.#startOfLine(first);
     const out = new ByteWriter(size), parents: number[] = [], places: number[] = [];
     for (let index = 0; index < rows.length; index++) {
-      if (this.#mayFail && this.#all.shape(first + index).has(FAILURE)) continue;
+      if (this.#mayFail && this.all.shape(first + index).has(FAILURE)) continue;
       const before = parents.length;
       this.#eachResult(first + index, (start, end, place) => {
         out.append(this.#bytes.subarray(start, end));

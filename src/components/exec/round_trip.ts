@@ -22,6 +22,8 @@ export interface Habits {
   usualMilliseconds?: number;
   /** It has been seen to be idle when it is done. */
   showsIdle?: boolean;
+  /** Its answers have looked shifted, and were not. */
+  altersKeys?: boolean;
   /** How late a line too many has come. */
   lateMilliseconds: number;
 }
@@ -105,7 +107,7 @@ export class RoundTrip {
     const { child } = this;
     child.closeInput();
     await this.#untilAnswered();
-    if (child.lineCount === this.count) this.habits.flushes = false;
+    if (child.lineCount >= this.count) this.habits.flushes = false;
   }
 
   async #timeOut(isBusy: boolean): Promise<void> {

@@ -4,7 +4,12 @@ import { type Encoder, LF } from "../../formats/format.ts";
 import { RecordError } from "../../util/errors.ts";
 import type { Answers } from "./answers.ts";
 import type { Fault, Reply } from "./round_trip.ts";
+import { looksShifted } from "./shift.ts";
 import type { Supervisor } from "./supervisor.ts";
+
+const SHIFTED: Fault = { problem: "gave answers that seem to be those of other records", class: "data" };
+/** So many halvings reach a lone record from any window. */
+const MOST_SHIFTS = 20;
 
 /**
  * Takes some records through a child. If that breaks, the records are sent again in parts until the one that breaks it is
@@ -21,6 +26,8 @@ export class Window {
   #next = 0;
   /** One for each of the records. */
   #lines!: Uint8Array;
+  /** How many replies have looked shifted. */
+  #shifts = 0;
   #offsets?: number[];
 
   constructor(
@@ -50,6 +57,7 @@ export class Window {
       await this.#settle(size, reply, false);
       // No record gives the line too many when it is sent again, so that came from an earlier one.
       if (mayBeLate && reply.fault?.isExcess && this.failures.length === 0) supervisor.noteLateLine();
+      if (this.#shifts > 0 && this.failures.length === 0) supervisor.habits.altersKeys = true;
     } catch (error) {
       // The program can't be started, or a server has put the rest off.
       if (!(error instanceof RecordError)) throw error;
@@ -132,9 +140,14 @@ export class Window {
     }
   }
 
-  #exchange(start: number, end: number, isLast: boolean): Promise<Reply> {
-    const lines = this.#linesOf(start, end);
-    return this.out.attempt((signal) => this.supervisor.exchange(lines, end - start, isLast, signal));
+  /** Answers that look shifted fail nothing by that. Their records are sent again in halves, whose counts then tell. */
+  async #exchange(start: number, end: number, isLast: boolean): Promise<Reply> {
+    const { supervisor } = this, lines = this.#linesOf(start, end);
+    const reply = await this.out.attempt((signal) => supervisor.exchange(lines, end - start, isLast, signal));
+    const isChecked = !reply.fault && !supervisor.habits.altersKeys && this.#shifts < MOST_SHIFTS;
+    if (!isChecked || !looksShifted(this.records.slice(start, end), reply.answers.all)) return reply;
+    this.#shifts++;
+    return { ...reply, fault: SHIFTED };
   }
 
   #linesOf(start: number, end: number): Uint8Array {

@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { numbered, program, python, run } from "./support.ts";
 
 /** What a record can do to its child. The first three harm the record only while it is sent for the first time. */
-const PASSING = ["kill once", "twice once", "text once"], LASTING = ["raise", "kill", "text", "error", "twice"];
+const PASSING = ["kill once", "twice once", "text once"], LASTING = ["raise", "kill", "text", "error", "twice", "none"];
 
 const BODY = `fault = r.pop("fault", "")
 if fault.endswith(" once"):
@@ -13,6 +13,7 @@ if fault == "raise": raise ValueError(n)
 if fault == "kill": os.kill(os.getpid(), 9)
 if fault == "text": print("debug")
 if fault == "twice": say(r)
+if fault == "none": continue
 if fault == "error": r = {"$error": "no"}`;
 
 Deno.test("whatever some records do to their child, each other record gets its own answer, once and in order", async () => {

@@ -83,6 +83,17 @@ Deno.test("a line too many is noticed before any answer is passed on, however sl
   assert.match(error, /failed at in.jsonl:3: .* more lines than/);
 });
 
+Deno.test("a line too many and a line too few do not cancel out", async () => {
+  const step = python(program(`if n == 20: say(r)\nif n == 25: continue`), { on_error: "continue" });
+  const { out } = await run([step], { input: numbered(70) });
+  assert.deepEqual(out, numbered(70).filter((_, n) => n !== 20 && n !== 25));
+});
+
+Deno.test("a program may give a record its neighbour's id", async () => {
+  const { out, error } = await run([python(program(`r["n"] += n % 2`))], { input: numbered(2000) });
+  assert.deepEqual([error, out], [undefined, numbered(2000).map((_, n) => `{"n":${n + n % 2}}`)]);
+});
+
 Deno.test("a line too many that comes very late fails the run", async () => {
   const { error } = await run([python(program(`say({"debug": n}); time.sleep(1.3)`))], { input: numbered(1) });
   assert.match(error, /a line too many|more lines than/);
