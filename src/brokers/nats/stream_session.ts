@@ -19,8 +19,11 @@ export interface StreamMessage extends Received {
 export type StreamGap = Gap & { sequence: number };
 export type StreamEntry = StreamMessage | StreamGap;
 
-/** How long a request for messages stays open, in milliseconds. The client takes no less. */
-const PULL = 1000;
+/**
+ * How long a request for messages stays open, in milliseconds: a third of `ack_wait`, within these bounds. The client gives up
+ * on a server that is silent for so long, and a busy one can be silent for seconds.
+ */
+const SHORTEST_PULL = 1000, LONGEST_PULL = 10_000;
 
 /** Pulls the messages of a stream over one connection, and finds out which are gone or were read by other members. */
 export class StreamSession {
@@ -92,7 +95,11 @@ export class StreamSession {
   /** Asks for up to `count` messages, hands them over as they come, and gives their number. */
   async pull(count: number, hand: (entries: StreamEntry[]) => void): Promise<number> {
     const max_messages = Math.min(count, this.consumer.config.max_batch || Infinity);
-    const messages = this.#messages = await this.#puller.fetch({ max_messages, expires: PULL }), arrived: JsMsg[] = [];
+    const expires = Math.max(
+      SHORTEST_PULL,
+      Math.min(LONGEST_PULL, Math.floor((this.options.ack_wait ?? Infinity) / 3)),
+    );
+    const messages = this.#messages = await this.#puller.fetch({ max_messages, expires }), arrived: JsMsg[] = [];
     let received = 0;
     for await (const message of messages) {
       received++;
@@ -111,6 +118,10 @@ export class StreamSession {
     const entries: StreamEntry[] = [];
     for (const message of messages) {
       const { info } = message, sequence = info.streamSequence, previous = this.#previous;
+      // Without acknowledgements, nothing would bring such a message again.
+      if (!this.host.group && info.deliverySequence !== (previous?.deliverySequence ?? 0) + 1) {
+        throw new Error("messages were lost on their way");
+      }
       const gap = this.#gapBefore(Math.min(oldest, sequence), others);
       if (gap) entries.push(gap);
       const follows = previous?.deliverySequence === info.deliverySequence - 1 && !previous.redelivered &&

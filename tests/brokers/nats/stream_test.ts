@@ -110,7 +110,7 @@ natsTest("what retention removes is reported while reading, and the expiry of ot
   await using nats = await natsWithClient();
   await nats.addStream("s");
   await nats.publish("s.a", [0, 1, 2, 3, 4, 5]);
-  await using member = await join(nats, { subject: "s.a", prefetch: 1 });
+  await using member = await join(nats, { subject: "s.a", prefetch: 1, ack_wait: 6000 });
   await member.readUpTo(1);
   await eventually(async () => assert.equal((await nats.manager.consumers.info("s", "g")).delivered.stream_seq, 2));
   await nats.manager.streams.purge("s", { seq: 6 });
