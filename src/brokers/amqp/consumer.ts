@@ -187,8 +187,10 @@ export class AmqpConsumer implements BrokerConsumer {
   take(limit: number): MessageBatch[] {
     if (!this.#hasSomething()) return [];
     this.#hasTaken = true;
+    // With half of the prefetch in a round, the other half arrives meanwhile.
+    const most = Math.min(limit, Math.ceil(this.#prefetch.count / 2));
     // The ids of messages hold the owner's name, so that is stored first.
-    const taken = this.#ready.splice(0, this.#mustStorePosition ? 0 : limit);
+    const taken = this.#ready.splice(0, this.#mustStorePosition ? 0 : most);
     const receipts = this.#receipts, session = this.#session!;
     this.#mustStorePosition = false;
     const given = taken.filter(({ message: { fields: { redelivered } }, digest, isRepeat }) => {

@@ -12,6 +12,8 @@ const DESCRIPTION = "Made by Sohara";
 const ACK_WAIT = 30_000, RUN_ACK_WAIT = 3600_000;
 /** Giving back takes a message to the server for each sequence number. */
 const MOST_GIVEN_BACK = 5_000_000;
+/** Several times what a member holds at once. */
+const MOST_HELD = 50_000;
 
 export function durableName(group: string): string {
   return group.replace(/[\s.*>/\\]/g, "_");
@@ -91,10 +93,24 @@ export async function answer(
  * for `ack_wait`. It tells whether it did. The server ignores the numbers of messages that are not among them.
  */
 export async function giveBackAll(link: NatsLink, stream: StreamInfo, consumer: ConsumerInfo): Promise<boolean> {
-  const { stream_name, name, ack_floor, delivered: { stream_seq: last, consumer_seq } } = consumer;
-  const first = Math.max(ack_floor.stream_seq + 1, stream.state.first_seq), length = last - first + 1;
-  if (length > MOST_GIVEN_BACK) return false;
-  const replyOf = (sequence: number) => `$JS.ACK.${stream_name}.${name}.1.${sequence}.${consumer_seq}.0.0`;
-  await answer(link, Array.from({ length }, (_, index) => replyOf(first + index)), "-NAK");
+  const first = Math.max(consumer.ack_floor.stream_seq + 1, stream.state.first_seq),
+    last = consumer.delivered.stream_seq;
+  if (last - first >= MOST_GIVEN_BACK) return false;
+  await answer(link, repliesFor(consumer, first, last), "-NAK");
   return true;
+}
+
+/**
+ * NATS 2.9 keeps purged messages among those that it must deliver again, and stalls for a heartbeat on each. Those lie around
+ * `high`, the last that was committed. Acknowledging what is gone does no harm.
+ */
+export function forgetRemoved(link: NatsLink, stream: StreamInfo, consumer: ConsumerInfo, high: number): Promise<void> {
+  const last = Math.min(stream.state.first_seq - 1, high + MOST_HELD);
+  return answer(link, last > high ? repliesFor(consumer, Math.max(high - MOST_HELD, 1), last) : [], "+ACK");
+}
+
+/** The subjects that acknowledge a range of the stream's messages. */
+function repliesFor({ stream_name, name, delivered }: ConsumerInfo, first: number, last: number): string[] {
+  const replyOf = (sequence: number) => `$JS.ACK.${stream_name}.${name}.1.${sequence}.${delivered.consumer_seq}.0.0`;
+  return Array.from({ length: last - first + 1 }, (_, index) => replyOf(first + index));
 }

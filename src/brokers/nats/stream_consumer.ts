@@ -66,6 +66,7 @@ export class StreamConsumer implements BrokerConsumer {
       this.#ready = this.#ready.slice(0, 1).filter(({ message }) => !message);
       for (const { sequence } of this.#ready) this.#progress!.high = Math.max(this.#progress!.high, sequence);
       this.#session = undefined;
+      link.fail(cause);
       await link.close();
       throw this.#failure(cause);
     }
@@ -90,7 +91,8 @@ export class StreamConsumer implements BrokerConsumer {
 
   async #pull(session: StreamSession, signal: AbortSignal): Promise<void> {
     const hand = (entries: StreamEntry[]) => {
-      signal.throwIfAborted();
+      // What comes while the consumer closes is kept, to be given back.
+      if (session.link.lost.aborted) return;
       for (const entry of entries) {
         this.#ready.push(entry);
         if (entry.message) this.#prefetch.note(entry.message.data.length);
@@ -101,6 +103,7 @@ export class StreamConsumer implements BrokerConsumer {
       await this.#loop.until(() => this.#ready.length < this.#prefetch.count, signal);
       signal.throwIfAborted();
       const received = await session.pull(Math.min(this.#prefetch.count, left), hand);
+      signal.throwIfAborted();
       left -= received;
       const gaps = received === 0 && await session.catchUp();
       if (gaps) hand(gaps);
@@ -197,7 +200,7 @@ export class StreamConsumer implements BrokerConsumer {
     const session = this.#session;
     this.#session = undefined;
     if (!session) return;
-    const held = this.#host.clock.now() < this.#heldUntil ? this.#held() : [];
+    const held = () => this.#host.clock.now() < this.#heldUntil ? this.#held() : [];
     await unlessAborted(session.leave(held), [AbortSignal.timeout(CLOSE_TIMEOUT)]).catch(() => {});
     await session.link.close();
   }

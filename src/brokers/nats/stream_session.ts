@@ -1,10 +1,11 @@
 import type { Consumer, ConsumerInfo, ConsumerMessages, JsMsg, StreamInfo } from "@nats-io/jetstream";
+import type { Subscription } from "@nats-io/transport-node";
 import type { ConsumerHost } from "../../contracts/broker.ts";
 import type { Gap, Received } from "./batch.ts";
 import type { NatsLink } from "./connection.ts";
 import { covers, isShared, type NatsReading } from "./options.ts";
 import { Progress } from "./progress.ts";
-import { answer, checkConsumer, findConsumer, giveBackAll, provideConsumer } from "./server_consumer.ts";
+import { answer, checkConsumer, findConsumer, forgetRemoved, giveBackAll, provideConsumer } from "./server_consumer.ts";
 
 export interface StreamMessage extends Received {
   /** The subject that acknowledges it. */
@@ -31,7 +32,9 @@ export class StreamSession {
   backlog = 0;
   consumer!: ConsumerInfo;
   #puller!: Consumer;
+  #progress!: Progress;
   #messages?: ConsumerMessages;
+  #pulling?: Promise<number>;
   /** The highest sequence number that is accounted for. */
   #seen = 0;
   /** Other members had got this far at the start, and a server that has lost its state gives their messages as new. */
@@ -74,6 +77,7 @@ export class StreamSession {
     this.#puller = link.manager.jetstream().consumers.getConsumerFromInfo(this.consumer);
 
     const { num_pending, num_ack_pending, num_waiting, ack_floor, delivered } = this.consumer;
+    if (existing && known.length > 0) await forgetRemoved(link, stream, existing, highest("high"));
     const isAlone = !isShared(options) || (others.length === 0 && num_waiting === 0);
     const areBack = num_ack_pending > 0 && isAlone && await giveBackAll(link, stream, this.consumer);
     this.backlog = num_pending + (areBack ? num_ack_pending : 0);
@@ -81,8 +85,8 @@ export class StreamSession {
     this.#seen = known.length > 0 ? highest("high") : existing ? delivered.stream_seq : fresh;
     // Such a stream also removes what the group has acknowledged, which a run may have done without a stored position.
     if (stream.config.retention !== "limits") this.#seen = Math.max(this.#seen, ack_floor.stream_seq);
-    if (own) return own;
-    const progress = new Progress(stream.created);
+    if (own) return this.#progress = own;
+    const progress = this.#progress = new Progress(stream.created);
     [progress.high, progress.floor] = existing ? [ack_floor.stream_seq, ack_floor.stream_seq] : [after, after];
     return progress;
   }
@@ -93,7 +97,11 @@ export class StreamSession {
   }
 
   /** Asks for up to `count` messages, hands them over as they come, and gives their number. */
-  async pull(count: number, hand: (entries: StreamEntry[]) => void): Promise<number> {
+  pull(count: number, hand: (entries: StreamEntry[]) => void): Promise<number> {
+    return this.#pulling = this.#pull(count, hand);
+  }
+
+  async #pull(count: number, hand: (entries: StreamEntry[]) => void): Promise<number> {
     const max_messages = Math.min(count, this.consumer.config.max_batch || Infinity);
     const expires = Math.max(
       SHORTEST_PULL,
@@ -112,7 +120,9 @@ export class StreamSession {
 
   async #examine(messages: JsMsg[]): Promise<StreamEntry[]> {
     const hasGap = messages.at(-1)!.seq - this.#seen > messages.filter(({ seq }) => seq > this.#seen).length;
-    const oldest = hasGap && this.#tellsLosses() ? (await this.#state()).first_seq : 0;
+    // Another member may have made the consumer again on a new stream, whose first messages would pass for repeats.
+    const goesBack = messages.some(({ seq }) => seq <= this.#seen), mayBeLoss = hasGap && this.#tellsLosses();
+    const state = goesBack || mayBeLoss ? await this.#state() : undefined, oldest = mayBeLoss ? state!.first_seq : 0;
     const mayRepeat = ({ redelivered, seq }: JsMsg) => redelivered || seq <= this.#othersHigh;
     const others = oldest > this.#seen + 1 || messages.some(mayRepeat) ? await this.#others() : [];
     const entries: StreamEntry[] = [];
@@ -153,12 +163,14 @@ export class StreamSession {
   }
 
   /** Gives messages back for other members, or removes a consumer that is ours alone. */
-  async leave(held: string[]): Promise<void> {
-    await this.#messages?.close();
+  async leave(held: () => string[]): Promise<void> {
     if (!this.host.group) return void await this.#puller.delete();
+    // The client's `close` would drop the messages that are on their way, which others would then wait for.
+    await (this.#messages as { sub?: Subscription } | undefined)?.sub?.drain().catch(() => {});
+    await Promise.all([this.#messages?.close(), this.#pulling]);
     // This makes the server drop our open request, for which it would take the first of the messages out of its order.
     await this.#puller.info();
-    await answer(this.link, held, "-NAK");
+    await answer(this.link, held(), "-NAK");
   }
 
   async floor(): Promise<number> {
@@ -166,9 +178,9 @@ export class StreamSession {
   }
 
   async #state(): Promise<StreamInfo["state"]> {
-    const { created, state } = await this.link.manager.streams.info(this.stream.config.name);
-    if (state.last_seq < this.#seen && created !== this.stream.created) throw new Error("it was made anew");
-    return state;
+    const stream = await this.link.manager.streams.info(this.stream.config.name);
+    if (stream.created !== this.stream.created && !this.#progress.isOf(stream)) throw new Error("it was made anew");
+    return stream.state;
   }
 
   /** Where acknowledgements remove messages, those of other subjects go at any time. */

@@ -109,6 +109,26 @@ rabbitMqTest("a deleted queue is trouble until it is back", async () => {
   assert.deepEqual((await member.readUpTo(2)).bodies, ["0", "1"]);
 });
 
+rabbitMqTest("a round that outlasts consumer_timeout is not repeated", async () => {
+  await using made = await newQueue();
+  const set = (timeout, tick) =>
+    made.server.control(
+      "eval",
+      `application:set_env([{rabbit, [{consumer_timeout, ${timeout}}, {channel_tick_interval, ${tick}}]}]).`,
+    );
+  await made.publish(["twin", "twin", "last"]);
+  set(100, 100);
+  await using member = await join(made.options);
+  try {
+    await member.readUpTo(1);
+    await eventually(() => assert.match(member.consumer.trouble(), /timed out.* Raise consumer_timeout/));
+  } finally {
+    set(1_800_000, 60_000);
+  }
+  await member.checkpoint().acknowledge();
+  assert.deepEqual((await member.readUpTo(3)).bodies, ["twin", "twin", "last"]);
+});
+
 rabbitMqTest("a resumed run acknowledges what the crashed one stored, and no more", async () => {
   await using made = await newQueue();
   await made.publish(Array(100).fill("twin"));

@@ -95,6 +95,21 @@ natsTest("a stream that is made anew is reported, and read from its start under 
   assert.equal(new Set(member.messages.map(({ batch, index }) => batch.idOf(index))).size, 5);
 });
 
+natsTest("a held member does not take the messages of a new stream for repeats", async () => {
+  await using nats = await natsWithClient();
+  await nats.addStream("s");
+  await nats.publish("s.a", ["old", "old"]);
+  await using member = await join(nats, { prefetch: 1 });
+  await member.readUpTo(1);
+  await member.consumer.wait(AbortSignal.timeout(60_000));
+  const { config } = await nats.manager.consumers.info("s", "g");
+  await nats.manager.streams.delete("s");
+  await nats.addStream("s");
+  await nats.manager.consumers.add("s", config);
+  await nats.publish("s.a", [0, 1, 2]);
+  assert.deepEqual((await member.readUpTo(5)).bodies, ["old", "old", "0", "1", "2"]);
+});
+
 natsTest("a consumer that was deleted is made again where the flow stands", async () => {
   await using nats = await natsWithClient();
   await nats.addStream("s");
