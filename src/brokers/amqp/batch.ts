@@ -22,7 +22,10 @@ export class AmqpBatch implements MessageBatch {
     private readonly deliveries: Delivery[],
     readonly idOf: (index: number) => string,
   ) {
-    this.bodies = deliveries.map(({ message }) => message.content);
+    // A Buffer's `slice` makes no copy, and some of its other methods print a warning.
+    this.bodies = deliveries.map(({ message: { content } }) =>
+      new Uint8Array(content.buffer, content.byteOffset, content.length)
+    );
   }
 
   timeOf(index: number): number {

@@ -170,7 +170,7 @@ export class AmqpConsumer implements BrokerConsumer {
 
   #failure(cause: unknown): SoharaError {
     const reason = reasonOf(cause), { queue } = this.#options;
-    const fix = /acknowledgement .* timed out/.test(reason) ? " Raise consumer_timeout, or read less at a time" : "";
+    const fix = /acknowledgement .* timed out/.test(reason) ? ". Raise consumer_timeout, or read less at a time" : "";
     return new SoharaError(`can't read the queue "${queue}" of ${serversOf(this.#options)}: ${reason}${fix}`, {
       cause,
     });
