@@ -82,8 +82,10 @@ Deno.test("the command works where npm may run no install scripts", async () => 
 });
 
 Deno.test("a project imports the client for workers, with its types and without Deno", () => {
-  installInProject("worker", "--omit=optional", tarball, "typescript@5");
-  const project = work.path("worker");
+  // Deno would read the broken deno.json of a folder above.
+  using folder = scratch({ "package.json": "{}" });
+  const project = folder.cwd;
+  run(project, "npm", "install", "--no-audit", "--omit=optional", tarball, "typescript@5");
   const program = `import { connect, LongNumber, WorkerError } from "sohara/worker";
 const worker = connect({ name: "a", url: "ws://127.0.0.1:${freePort()}", token: "t", log() {} });
 worker.function<{ n: number }>("f", { batch: 1 }, ({ n }, { key }) => n.toFixed() + key.trim());
@@ -91,11 +93,10 @@ worker.function<{ n: number }>("f", { batch: 1 }, ({ n }, { key }) => n.toFixed(
 const mistake = () => worker.function("f", {});
 await worker.close();
 console.log(String(new LongNumber("1.5")), new WorkerError("", { retry: true }).retry);`;
-  work.write("worker/main.mts", program);
+  folder.write("main.mts", program);
   run(project, "npx", "tsc", "--strict", "--module", "nodenext", "--target", "es2022", "main.mts");
   assert.equal(run(project, "node", "main.mjs"), "1.5 true\n");
   assert.throws(() => run(project, "node_modules/.bin/sohara"), /without --omit=optional/);
-  work.write("worker/deno.json", "{}");
   assert.match(run(project, Deno.execPath(), "run", "-A", "--check", "main.mts"), /^1.5 .*true/);
 });
 
