@@ -2,6 +2,7 @@ import type { CalledMany } from "../api/mod.ts";
 import { decodeText } from "../bytes/bytes.ts";
 import type { CallControl, FunctionHandle, Functions, Invocation } from "../contracts/functions.ts";
 import type { Plan } from "../contracts/plan.ts";
+import { toJsonBytes } from "../data/json_write.ts";
 import { type Fields, toPlain, type Value } from "../data/value.ts";
 import { dataFolderOf } from "../runtime/data.ts";
 import { formatDuration } from "../util/duration.ts";
@@ -48,7 +49,7 @@ class ServedFunction implements FunctionHandle {
         signal.throwIfAborted();
         throw error instanceof SoharaError ? new RecordError(error.message, { class: "io" }) : error;
       }) as Fields;
-    (reply.get("results") as Value[]).forEach((result, index) => invocations[index].result = result);
+    (reply.get("results") as Value[]).forEach((result, index) => invocations[index].result = toJsonBytes(result));
     const failures = toPlain(reply.get("failures")!) as CalledMany["failures"];
     for (const { index, message, class: kind, final } of failures) {
       invocations[index].result = new RecordError(message, { class: kind, isFinal: final });

@@ -1,5 +1,4 @@
 import type { Provenance } from "../data/lineage.ts";
-import type { Value } from "../data/value.ts";
 import type { RecordError } from "../util/errors.ts";
 import type { Host, StepContext } from "./context.ts";
 import type { Plan, PlanStep } from "./plan.ts";
@@ -12,8 +11,8 @@ export interface Invocation {
   /** The idempotency key. */
   key: string;
   cause: Pick<Provenance, "hops" | "trace">;
-  /** It is set as soon as it is known, so it counts even if the calls for other records are given up. */
-  result?: Value | RecordError;
+  /** JSON too. It is set as soon as it is known, so it counts even if the calls for other records are given up. */
+  result?: Uint8Array | RecordError;
 }
 
 export interface CallControl {

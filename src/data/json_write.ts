@@ -104,3 +104,9 @@ export function show(value: Value): string {
   const json = toJson(value);
   return json.length > 80 ? `${json.slice(0, 79).toWellFormed()}…` : json;
 }
+
+export function toJsonBytes(value: Value): Uint8Array {
+  scratch.at = 0;
+  writeJson(scratch, value);
+  return scratch.bytes.slice(0, scratch.at);
+}

@@ -7,11 +7,13 @@ import type { Output } from "../../contracts/output.ts";
 import type { Operator } from "../../contracts/step.ts";
 import { defineStep } from "../../contracts/step_type.ts";
 import { Batch } from "../../data/batch.ts";
+import { parseJson } from "../../data/json_read.ts";
 import { Shape } from "../../data/shape.ts";
 import { compile, type Compiled } from "../../expr/compile.ts";
 import { RecordError } from "../../util/errors.ts";
-import { extended, replaced, type Reply } from "../web/replies.ts";
+import { extended, replaced } from "../web/replies.ts";
 import { invocationsOf, invoke, openFunction } from "./caller.ts";
+import { recordsInPlace } from "./results.ts";
 
 const callOptions = {
   function: functionNameOption("A function that a worker offers, or that `sohara.yaml` declares."),
@@ -57,13 +59,26 @@ class CallStep implements Operator, CallsOut {
   async process(batch: Batch, out: Output, from: string): Promise<void> {
     const invocations = invocationsOf(batch, from, this.context, this.#input?.bind(batch, out));
     await invoke(this.#function!, invocations, out);
-    const replies: Reply[] = [], { as } = this.options;
-    for (const [index, { result }] of invocations.entries()) {
-      if (!(result instanceof RecordError)) replies.push({ index, value: result! });
-      else out.fail(batch, batch.rows[index], result);
-      if (result instanceof RecordError && out.isStrict) break;
+    const indexes: number[] = [], results: Uint8Array[] = [];
+    for (let index = 0; index < invocations.length; index++) {
+      const { result } = invocations[index];
+      if (result instanceof RecordError) {
+        out.fail(batch, batch.rows[index], result);
+        if (out.isStrict) break;
+      } else {
+        indexes.push(index);
+        results.push(result!);
+      }
     }
-    await out.emit(as === undefined ? replaced(batch, replies, out) : extended(asObjects(batch), replies, as));
+    await out.emit(this.#recordsOf(batch, indexes, results, out));
+  }
+
+  /** `results` are those of the records at these indexes of the batch. */
+  #recordsOf(batch: Batch, indexes: number[], results: Uint8Array[], out: Output): Batch {
+    const { as } = this.options, { rows, lineage } = batch;
+    const replies = () => indexes.map((index, at) => ({ index, value: parseJson(results[at]) }));
+    if (as !== undefined) return extended(asObjects(batch), replies(), as);
+    return recordsInPlace(results, (row) => lineage(rows[indexes[row]])) ?? replaced(batch, replies(), out);
   }
 
   async close(): Promise<void> {

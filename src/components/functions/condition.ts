@@ -1,6 +1,7 @@
 import type { StepContext } from "../../contracts/context.ts";
 import type { Output, Report } from "../../contracts/output.ts";
 import type { Batch } from "../../data/batch.ts";
+import { parseJson } from "../../data/json_read.ts";
 import { show } from "../../data/json_write.ts";
 import { RecordError } from "../../util/errors.ts";
 import { invocationsOf, invoke, openFunction } from "./caller.ts";
@@ -16,12 +17,12 @@ export async function functionCondition(
     async passing(batch, report) {
       const invocations = invocationsOf(batch, context.step.id, context), passed = new Set<number>();
       await invoke(fn, invocations, { attempt, isStrict: false });
-      invocations.forEach(({ result }, index) => {
-        const row = batch.rows[index];
+      invocations.forEach(({ result: given }, index) => {
+        const row = batch.rows[index], result = given instanceof RecordError ? given : parseJson(given!);
         if (result === true) passed.add(row);
         else if (result instanceof RecordError) report.fail(batch, row, result);
         else if (result !== false && result !== null) {
-          const problem = `the function "${name}" is a condition, and must give true or false, not ${show(result!)}`;
+          const problem = `the function "${name}" is a condition, and must give true or false, not ${show(result)}`;
           report.fail(batch, row, new RecordError(problem));
         }
       });

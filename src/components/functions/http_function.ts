@@ -3,6 +3,7 @@ import { type Checked, opt } from "../../contracts/options.ts";
 import { SILENT_REPORT } from "../../contracts/output.ts";
 import { Batch } from "../../data/batch.ts";
 import { parseJson } from "../../data/json_read.ts";
+import { toJsonBytes } from "../../data/json_write.ts";
 import { countedLineage } from "../../data/lineage.ts";
 import { isTelemetry } from "../../messaging/event.ts";
 import { RecordError } from "../../util/errors.ts";
@@ -52,7 +53,7 @@ export class HttpFunction extends HttpClient<CallerContext> implements FunctionH
       call.idempotencyKey = key;
       if (!isTelemetry(cause)) call.trace = cause.trace;
       const { value } = await this.exchange(call, (exchange) => readWhole(exchange, this.options), interrupted);
-      invocation.result = resultOf(this.name, value);
+      invocation.result = resultOf(this.name, toJsonBytes(value));
     } catch (error) {
       if (!(error instanceof RecordError) || error === interrupted?.reason) throw error;
       invocation.result = error;

@@ -1,14 +1,13 @@
 import { type Context, Hono } from "hono";
 import type { Invocation } from "../../contracts/functions.ts";
-import { toJson } from "../../data/json_write.ts";
+import { parseJson } from "../../data/json_read.ts";
+import { toJsonBytes } from "../../data/json_write.ts";
 import type { Value } from "../../data/value.ts";
 import { RecordError, UsageError } from "../../util/errors.ts";
 import type { Server } from "../mod.ts";
 import { notFound } from "../not_found.ts";
 import type { Services } from "../services.ts";
 import { durationQuery, jsonBody, objectBody, valueResponse } from "./http.ts";
-
-const encoder = new TextEncoder();
 
 /** Lists functions, and calls them for people and for runs. */
 export function functionRoutes(server: Server): Hono {
@@ -41,7 +40,7 @@ export function functionRoutes(server: Server): Hono {
 }
 
 function invocationOf(input: Value, key: string): Invocation {
-  return { input: encoder.encode(toJson(input)), key, cause: {} };
+  return { input: toJsonBytes(input), key, cause: {} };
 }
 
 /** Makes one try for each, and gives up if the client leaves. */
@@ -68,5 +67,5 @@ async function resultsOf(c: Context, services: Services, invocations: Invocation
   } finally {
     await fn.close?.();
   }
-  return invocations.map(({ result = failure }) => result);
+  return invocations.map(({ result = failure }) => result instanceof RecordError ? result : parseJson(result));
 }

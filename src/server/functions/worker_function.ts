@@ -1,8 +1,6 @@
 import { decodeText } from "../../bytes/bytes.ts";
 import { failureOf, resultOf } from "../../components/functions/results.ts";
 import type { Invocation } from "../../contracts/functions.ts";
-import { toJson } from "../../data/json_write.ts";
-import type { Value } from "../../data/value.ts";
 import { MAX_MESSAGE_BYTES } from "../../protocol/mod.ts";
 import type { Clock } from "../../util/clock.ts";
 import { formatDuration } from "../../util/duration.ts";
@@ -29,6 +27,8 @@ export interface Offer {
 }
 
 const MOST_RECORDS_AT_ONCE = 10_000;
+/** The first byte of `null`, and of no other JSON. */
+const NULL = 0x6e;
 const TOO_LARGE = `the record is larger than the ${MAX_MESSAGE_BYTES / 2 ** 20} MiB that a worker takes`;
 
 /** A function of outside workers: who offers it, who waits for it, and how one call of it goes. */
@@ -71,7 +71,7 @@ export class WorkerFunction {
       return suspicion.most === most && suspicion.losses === losses && hasRoomFor(invocation);
     });
     try {
-      this.#check(taken, offer.input, inputTextOf, "record does not fit the input");
+      this.#check(taken, offer.input, ({ input }) => input, "record does not fit the input");
       // One that is so large is alone in its call.
       if (!fitsInMessage(taken[0])) taken[0].result = new RecordError(TOO_LARGE);
       const fitting = taken.filter(({ result }) => result === undefined);
@@ -110,29 +110,30 @@ export class WorkerFunction {
       const isSplit = !isRetried && sent.length > 1;
       if (isSplit) return sent.forEach(({ key }) => this.suspects.narrow(key, Math.ceil(sent.length / 2)));
       for (const invocation of sent) invocation.result = failureOf(this.name, message, isRetried);
-    } else this.#readResults(answer.list("results"), sent, output);
+    } else this.#readResults(answer.results(), sent, output);
     for (const { key } of sent) this.suspects.clear(key);
   }
 
-  #readResults(results: Value[], sent: Invocation[], output: WorkerSchema | undefined): void {
+  #readResults(results: Uint8Array[], sent: Invocation[], output: WorkerSchema | undefined): void {
     if (results.length !== sent.length) {
       const problem = `it must give one result for each record, and gave ${results.length} for ${sent.length}`;
       return sent.forEach((invocation) => invocation.result = failureOf(this.name, problem, false));
     }
     sent.forEach((invocation, index) => invocation.result = resultOf(this.name, results[index]));
     if (!output) return;
-    const given = sent.filter(({ result }) => result !== null && !(result instanceof RecordError));
-    this.#check(given, output, ({ result }) => toJson(result as Value), "result does not fit the output");
+    const given = sent.filter(({ result }) => result instanceof Uint8Array && result[0] !== NULL);
+    this.#check(given, output, ({ result }) => result as Uint8Array, "result does not fit the output");
   }
 
   /** Fails each invocation whose value does not fit the schema. */
   #check(
     invocations: Invocation[],
     schema: WorkerSchema | undefined,
-    jsonOf: (invocation: Invocation) => string,
+    jsonOf: (invocation: Invocation) => Uint8Array,
     what: string,
   ): void {
-    schema?.problemsOfJson(invocations.map(jsonOf)).forEach((problem, index) => {
+    const textOf = (json: Uint8Array) => decodeText(json, 0, json.length);
+    schema?.problemsOfJson(invocations.map(jsonOf).map(textOf)).forEach((problem, index) => {
       if (problem === undefined) return;
       invocations[index].result = new RecordError(`the ${what} of the function "${this.name}": ${problem}`);
     });
@@ -154,8 +155,4 @@ export class WorkerFunction {
     const problem = `the function "${this.name}" did not answer within the \`timeout\` of ${formatDuration(timeout)}`;
     sent[0].result = new RecordError(problem, { class: "timeout" });
   }
-}
-
-function inputTextOf({ input }: Invocation): string {
-  return decodeText(input, 0, input.length);
 }

@@ -1,7 +1,8 @@
 import { checkedName } from "../../contracts/function_name.ts";
-import { parseJson } from "../../data/json_read.ts";
+import { JsonReader, parseJson } from "../../data/json_read.ts";
 import { show } from "../../data/json_write.ts";
 import type { Fields, Value } from "../../data/value.ts";
+import { CLOSE_ARRAY, CLOSE_OBJECT, OPEN_ARRAY, OPEN_OBJECT } from "../../formats/json/syntax.ts";
 import { CLOSE_CODES, MAX_MESSAGE_BYTES } from "../../protocol/mod.ts";
 import { messageOf } from "../../util/errors.ts";
 
@@ -67,13 +68,21 @@ class FieldReader<Absent> {
 export class ReceivedMessage extends FieldReader<never> {
   readonly type: string;
   readonly optional: FieldReader<undefined>;
+  readonly #results?: Uint8Array[];
 
-  private constructor(all: Fields, readonly bytes: number) {
+  private constructor({ all, results }: Contents, readonly bytes: number) {
     super(all, (field) => {
       throw new ProtocolError(`a message ${field === "type" ? "" : `of type "${this.type}" `}needs "${field}"`);
     });
     this.type = this.text("type");
     this.optional = new FieldReader(all, () => undefined);
+    this.#results = results;
+  }
+
+  /** The JSON of each item of the list `results`. */
+  results(): Uint8Array[] {
+    if (this.#results) return this.#results;
+    throw new ProtocolError('the "ok" of a call needs a list of "results"');
   }
 
   static parse(frame: unknown): ReceivedMessage {
@@ -82,13 +91,40 @@ export class ReceivedMessage extends FieldReader<never> {
     if (!bytes || bytes.length > MAX_MESSAGE_BYTES) {
       throw new ProtocolError(`a message may have at most ${MAX_MESSAGE_BYTES / 2 ** 20} MiB`, CLOSE_CODES.tooLarge);
     }
-    let value: Value;
     try {
-      value = parseJson(bytes);
+      return new ReceivedMessage(contentsOf(bytes), bytes.length);
     } catch (error) {
       throw new ProtocolError(messageOf(error));
     }
-    if (value instanceof Map) return new ReceivedMessage(value, bytes.length);
-    throw new ProtocolError(`a message must be a JSON object, not ${show(value)}`);
   }
+}
+
+interface Contents {
+  all: Fields;
+  /** They are most of the traffic, and go on as bytes, so they are checked and not decoded. */
+  results?: Uint8Array[];
+}
+
+function contentsOf(bytes: Uint8Array): Contents {
+  const reader = new JsonReader(bytes), contents: Contents = { all: new Map() };
+  if (reader.peek() !== OPEN_OBJECT) throw new Error(`a message must be a JSON object, not ${show(parseJson(bytes))}`);
+  for (let more = reader.open(CLOSE_OBJECT); more; more = reader.more(CLOSE_OBJECT)) {
+    const field = reader.name();
+    if (field === "results" && reader.peek() === OPEN_ARRAY) contents.results = itemsOf(reader);
+    else contents.all.set(field, reader.value(1));
+  }
+  if (reader.peek() >= 0) throw reader.unexpected("the end");
+  return contents;
+}
+
+function itemsOf(reader: JsonReader): Uint8Array[] {
+  const items: Uint8Array[] = [];
+  for (let more = reader.open(CLOSE_ARRAY); more; more = reader.more(CLOSE_ARRAY)) {
+    // Peeking passes over white space.
+    reader.peek();
+    const start = reader.at;
+    reader.skipValue();
+    items.push(reader.bytes.subarray(start, reader.at));
+  }
+  return items;
 }

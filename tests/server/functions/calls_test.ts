@@ -36,6 +36,27 @@ Deno.test("long numbers and the order of fields survive both ways", async () => 
   assert.equal((await served.call("POST /admin/functions/f/call", line)).text, `{"result":${line}}`);
 });
 
+Deno.test("results may be spelt with white space and escapes", async () => {
+  await using served = await serveCall();
+  const results = [
+    '{"a": 1, "b": [1, 2]}',
+    '{\n "a":\r\n 2\n}',
+    '{"\\u0024error": "no good"}',
+    '{"a":"$error"}',
+    " null",
+  ];
+  await using _worker = await offering(
+    served,
+    ({ id, records }, worker) =>
+      worker.send(`{ "results": [ ${records.map(({ n }) => results[n]).join(" , ")} ], "type": "ok", "id": ${id} }`),
+  );
+  await served.submit("a", numbered(5));
+  await served.listed("dead-letters", 1);
+  await eventually(() =>
+    assert.deepEqual(linesOf(served, "out.jsonl"), ['{"a":1,"b":[1,2]}', '{"a":2}', '{"a":"$error"}'])
+  );
+});
+
 Deno.test("a flow waits for its function without using up retries, and again once the worker has left", async () => {
   await using served = await serveCall({ retry: { max: 0 } });
   const isPending = () =>
