@@ -92,7 +92,9 @@ export class OutcomeLog {
           continue;
         }
         for (const [is, step, ids] of entry.outcomes) {
-          if (unpacked(ids).some((id) => id.start === start && id.offset === offset)) outcomes.push({ is, step });
+          const own = unpacked(ids).filter((id) => id.start === start).map(({ offset }) => offset);
+          const isBetween = (last: number, at: number) => at % 2 === 1 && own[at - 1] <= offset && offset <= last;
+          if (is === "thinned" ? own.some(isBetween) : own.includes(offset)) outcomes.push({ is, step });
         }
         for (const id of entry.taken.flatMap(([name, ids]) => name === feed ? unpacked(ids) : [])) {
           if (id.offset <= offset && id.offset > (nearest?.offset ?? -1)) nearest = id;

@@ -63,9 +63,10 @@ export interface EventOutcome {
   event: string;
   /**
    * `guarded`: its trigger kept all of them out. `failed`: they went to `errors_to`. `dropped`: an operator did that.
-   * `rejected`: they were invalid, and its caller was told why.
+   * `rejected`: they were invalid, and its caller was told why. `thinned` comes in pairs, the first and the last of many
+   * messages of a partition that its trigger kept out, and says nothing sure of those between.
    */
-  is: "guarded" | "failed" | "dropped" | "rejected";
+  is: "guarded" | "thinned" | "failed" | "dropped" | "rejected";
   step: string;
 }
 

@@ -134,6 +134,9 @@ async function afterProcessing(flow: ServedFlow, feed: string, event: string, of
     const guard = when && !traits?.condition ? `\`when: ${telemetry.secrets.mask(when.source)}\`` : "a guard";
     return progress("guarded", `${guard} of the trigger "${trigger}" kept it out`);
   }
+  if (stepWhere("thinned")) {
+    return progress("unknown", `it went through the flow, or was one of many that the trigger "${trigger}" kept out`);
+  }
   return start === undefined
     ? progress("unknown", "nothing of it waits in the store, and it is too old for the flow to say how it ended")
     : progress("done", `it has been through the flow${batchingNote(flow, trigger)}`);

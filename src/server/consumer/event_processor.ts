@@ -232,8 +232,9 @@ export class EventProcessor implements RoundHooks {
   }
 
   noteGuarded(outcomes: EventOutcome[]): void {
-    for (const [step, { guarded }] of this.#inputs) {
+    for (const [step, { guarded, thinned }] of this.#inputs) {
       for (const position of guarded) outcomes.push({ event: localId(step, position), is: "guarded", step });
+      for (const position of thinned.splice(0)) outcomes.push({ event: localId(step, position), is: "thinned", step });
       guarded.clear();
     }
   }

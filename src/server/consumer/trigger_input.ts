@@ -19,6 +19,9 @@ import { EventReader } from "../../formats/json/events.ts";
 import { KeyOrder } from "./key_order.ts";
 import type { Assignment } from "./assignment.ts";
 
+/** To note every message that a guard keeps out would make the store's writes grow with the messages. */
+const MOST_NOTED = 100;
+
 /** Where the events of a round come from. */
 export interface Origin {
   /** The trigger that reads the topic. Events of the flow's own log each name theirs. */
@@ -31,6 +34,8 @@ export interface Origin {
 export class TriggerInput {
   /** The events of which a guard kept all records out, until the next checkpoint takes them. */
   readonly guarded = new Set<Provenance["position"]>();
+  /** Where that would be too many of a broker's messages, the first and the last of each batch instead. */
+  readonly thinned: Provenance["position"][] = [];
   readonly order?: KeyOrder;
   /** Of a trigger that reads a broker. */
   decoder?: MessageDecoder;
@@ -123,6 +128,9 @@ export class TriggerInput {
     const keptOut = rowsOutside(given, passed.rows).where((row) => !failed.has(row));
     counts.processed += keptOut.size;
     counts.filtered += keptOut.size;
+    if (this.decoder && !isRetry && keptOut.size > MOST_NOTED) {
+      return void this.thinned.push(...[0, -1].map((at) => given.lineage(keptOut.rows.at(at)!).position));
+    }
     const parts = new Set<Provenance["position"]>();
     for (const row of keptOut.rows) {
       const { position, path } = given.lineage(row);

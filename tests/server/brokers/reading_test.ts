@@ -23,17 +23,25 @@ Deno.test("the stored position counts where the broker's is behind, and no messa
 });
 
 Deno.test("the store's writes grow with the commits, and not with the messages", async () => {
-  await using all = await nodesOn(flowOf([OUT], { when: "n % 2 == 0" }));
+  await using all = await nodesOn(flowOf([OUT], { when: "n < 2000 or n % 16 < 8" }));
   await all.settled();
   const { store } = all.node.server.services, commit = store.commit.bind(store), sizes = [];
   store.commit = (changes) => {
-    sizes.push((changes.writes?.length ?? 0) + (changes.appends ?? []).flatMap(({ entries }) => entries).length);
+    const values = [
+      ...changes.writes?.map(({ value }) => value) ?? [],
+      ...changes.appends?.flatMap(({ entries }) => entries) ?? [],
+    ];
+    sizes.push(values.reduce((sum, value) => sum + (value?.length ?? 0), 0));
     return commit(changes);
   };
   all.send(numbered(upTo(20_000)));
   await all.settled();
-  assert.equal(all.written().length, 10_000);
-  assert.ok(Math.max(...sizes) <= 8, String(sizes));
+  assert.equal(all.written().length, 11_000);
+  assert.ok(Math.max(...sizes) < 2500, String(sizes));
+  assert.match(
+    (await all.node.call("GET /admin/events/a:in:t-0-3000")).detail,
+    /one of many that the trigger "in" kept out/,
+  );
 });
 
 Deno.test("a failed checkpoint is not acknowledged, and its messages come again", async () => {
