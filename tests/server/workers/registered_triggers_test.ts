@@ -92,7 +92,7 @@ Deno.test("a removed trigger's flow ends once it holds nothing, and an operator'
   assert.deepEqual(served.server.triggers(), []);
   await served.ok("POST /admin/resume");
   await worker.sees([{ n: 1 }]);
-  await eventually(() => assert.deepEqual(served.server.flows, []));
+  await eventually(() => assert.equal(served.server.flows.length, 0));
   assert.deepEqual((await served.ok("GET /admin/queues/jobs")).groups, []);
   await worker.ok("remove_trigger", removal);
   assert.equal((await register(worker, "note", { ...trigger, topic: "other" })).state, "active");
@@ -147,5 +147,5 @@ Deno.test("copies of a worker on two nodes share one flow", async () => {
   await first.ok("send", { topic: "jobs", records: all.map((n) => ({ n })) });
   await eventually(() => assert.deepEqual([...new Set(seen.map(({ n }) => n))].sort((a, b) => a - b), all));
   await first.ok("remove_trigger", { function: "note", trigger: "queue" });
-  for (const { server } of both.nodes) await eventually(() => assert.deepEqual(server.flows, []));
+  for (const { server } of both.nodes) await eventually(() => assert.equal(server.flows.length, 0));
 });
