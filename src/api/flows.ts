@@ -29,7 +29,7 @@ export interface FlowStatus {
   steps: Record<string, StepCounts>;
 }
 
-/** The messages in a broker that the flow has not committed, on all its nodes. It is about a second old at most. */
+/** The messages in a broker that the flow has not committed, on all its nodes. It is measured at most once a second. */
 export interface TriggerLag {
   trigger: string;
   /** Says what it reads. */

@@ -73,6 +73,7 @@ export class DurableCheckpoints<Note extends RunNote = RunNote> implements Check
       ? await (await import("./partitions/mod.ts")).PartitionShare.recover(options)
       : undefined;
     const restored = await recoverCheckpoint<Note>(options);
+    await partitions?.adoptEdit();
     const held = scope === "run-on" ? await readStates(store, keys.state("held")) : new Map();
     const states = { own: await readStates(store, keys.state(scope)), held };
     const checkpoints = new DurableCheckpoints(options, restored, states, partitions);

@@ -42,7 +42,8 @@ export async function checkEdit(store: Store, plan: Plan): Promise<void> {
     (await Promise.all(CATEGORIES.map((category) => storedRecords.sizes(category)))).some((sizes) => sizes.has(id));
   const hasState = async (id: string) => {
     const firsts = (["serve", "held"] as const).map((scope) => store.list([...keys.state(scope), id], { limit: 1 }));
-    return (await Promise.all(firsts)).flat().some(({ key }) => String(key.at(-1)).startsWith(BLOB));
+    return (await Promise.all(firsts)).flat().some(({ key }) => String(key.at(-1)).startsWith(BLOB)) ||
+      (await store.list(keys.keyed(id), { limit: 1 })).length > 0;
   };
   for (const old of before) {
     const successor = now.find(({ id, type }) => id === old.id && type === old.type);

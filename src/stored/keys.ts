@@ -54,9 +54,9 @@ export class FlowKeys {
     return [...this.#root, "keyed-steps"];
   }
 
-  /** The state of such a step, and the homes of its keys. */
-  keyed(id: string): Key {
-    return [...this.#root, "keyed", id];
+  /** Then that `id`, under which lie the step's state and the homes of its keys. */
+  keyed(step: string): Key {
+    return [...this.#root, "keyed", step];
   }
 
   /** Then the parts of the id, of which the first is the step. */

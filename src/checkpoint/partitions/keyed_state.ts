@@ -35,7 +35,7 @@ export class KeyedState {
     this.#keys = new FlowKeys(flow);
     const countPartitions = async () =>
       (await knownPartitions(store, flow)).filter((each) => subscriptionOf(each) === keyed.subscription).length;
-    this.homes = new KeyHomes(store, lease, [...this.#keys.keyed(keyed.id), "homes"], countPartitions);
+    this.homes = new KeyHomes(store, lease, [...this.#keys.keyed(keyed.step.id), keyed.id, "homes"], countPartitions);
   }
 
   empty(): StepState {
@@ -61,7 +61,7 @@ export class KeyedState {
   }
 
   get #prefix(): Key {
-    return stateKey(this.#keys, this.keyed.id);
+    return stateKey(this.#keys, this.keyed.step.id, this.keyed.id);
   }
 }
 
@@ -71,7 +71,7 @@ export async function checkKeying(store: Store, plan: Plan, keyed: readonly Keye
   for (const [id, { step, type, key, isGone }] of await markersOf(store, keys)) {
     const isStill = plan.steps.some((each) => each.id === step && typeOf(each) === type);
     if (isGone || !isStill || keyed.some((each) => each.id === id)) continue;
-    if ((await store.list(stateKey(keys, id), { limit: 1 })).length === 0) continue;
+    if ((await store.list(stateKey(keys, step, id), { limit: 1 })).length === 0) continue;
     throw new SoharaError(
       `step "${step}" has state that is kept by partition, with ${key} as the messages' key, and this edit ` +
         `changes that key, the topic or the group. ${fix}`,
@@ -97,11 +97,11 @@ export async function adoptKeying(options: RecoveryOptions, keyed: readonly Keye
   for (const [id, marker] of markers) {
     if (!marker.isGone && keyed.some((each) => each.id === id)) continue;
     await mark(id, { ...marker, isGone: true });
-    const states = [...(await readStates(store, stateKey(keys, id))).values()];
+    const states = [...(await readStates(store, stateKey(keys, marker.step, id))).values()];
     const letters: Stored[] = (await deadLettersOfState(options, { id: marker.step, type: marker.type }, states))
       .map((letter) => stamped(letter, clock.now()));
     await transact(store, lease, async (transaction) => {
-      await removeAll(store, keys.keyed(id), transaction);
+      await removeAll(store, [...keys.keyed(marker.step), id], transaction);
       for (const letter of letters) storedRecords.put(transaction, "dead", letter);
       transaction.write([...keys.keyedSteps, id], null);
     });
@@ -113,8 +113,8 @@ export async function adoptKeying(options: RecoveryOptions, keyed: readonly Keye
 }
 
 /** Then the partition and the entry's name. */
-function stateKey(keys: FlowKeys, id: string): Key {
-  return [...keys.keyed(id), "state"];
+function stateKey(keys: FlowKeys, step: string, id: string): Key {
+  return [...keys.keyed(step), id, "state"];
 }
 
 async function markersOf(store: Store, keys: FlowKeys): Promise<Map<string, Marker>> {

@@ -55,10 +55,7 @@ export class KeyedStep implements Operator, Timers, ParksRecords, FollowsInput {
     const first = batch.lineage(batch.rows[0]).partition, isAtHome = homes.every((home) => home === first);
     this.#hasStrays ||= !isAtHome &&
       homes.some((home, at) => home !== (batch.lineage(batch.rows[at]).partition ?? home));
-    for (
-      const [home, rows] of isAtHome ? [[first, batch.rows] as const] : Map.groupBy(batch.rows, (_, at) => homes[at])
-    ) {
-      const part = batch.select(rows instanceof Int32Array ? rows : Int32Array.from(rows));
+    for (const [home, part] of isAtHome ? [[first, batch] as const] : partsOf(batch, homes)) {
       if (home === undefined) this.#refuse(part, out);
       else if (!this.claims.has(home)) this.#handOver(part, home, out);
       else {
@@ -161,4 +158,10 @@ export class KeyedStep implements Operator, Timers, ParksRecords, FollowsInput {
     const problem = "the step keeps its state by the partitions of a broker, and this node has none yet";
     for (const row of batch.rows) out.fail(batch, row, new RecordError(problem, { class: "io", outage: true }));
   }
+}
+
+/** `homes` go by index into the batch's rows. */
+function partsOf(batch: Batch, homes: (string | undefined)[]): [home: string | undefined, Batch][] {
+  const groups = Map.groupBy(batch.rows, (_, index) => homes[index]);
+  return Array.from(groups, ([home, rows]) => [home, batch.select(Int32Array.from(rows))]);
 }

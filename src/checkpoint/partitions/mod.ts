@@ -22,12 +22,16 @@ export class PartitionShare {
 
   /** It throws if the flow has an edit that the stored state would not survive. */
   static async recover(options: RecoveryOptions): Promise<PartitionShare> {
-    const { store, lease, plan, registry, isFollower } = options;
+    const { store, lease, plan, registry } = options;
     const keying = await checkPartitionedEdit(store, plan, registry),
       owner = new PartitionOwner(store, lease, plan.name);
     if (!options.claims) await owner.claim(await knownPartitions(store, plan.name));
-    if (!isFollower) await adoptKeying(options, keyedAmong(keying));
     return new PartitionShare(options, options.claims ?? owner.claims, keying);
+  }
+
+  /** Removes the state of the keyed steps that an edit has removed. Call it once nothing can refuse that edit any more. */
+  async adoptEdit(): Promise<void> {
+    if (!this.options.isFollower) await adoptKeying(this.options, keyedAmong(this.keying));
   }
 
   /** Fences a checkpoint. */

@@ -215,6 +215,17 @@ Deno.test("an edit that would keep a step's state in another way is refused, on 
   }
 });
 
+Deno.test("an edit that would give a keyed step's default id to another is refused", async () => {
+  const once = { type: "dedup", keys: ["k", "n"] };
+  await using all = await nodesOn(flowOf([once, OUT], KEYED));
+  all.send(numbered(upTo(8)));
+  await all.settled();
+  await assert.rejects(
+    edit(all.node, flowOf([{ type: "dedup", keys: "k" }, once, OUT], KEYED)),
+    /shifts the default ids/,
+  );
+});
+
 Deno.test("the records that a removed step held in its partitions become dead letters", async () => {
   await using all = await nodesOn(flowOf([{ id: "gather", type: "batch", group_by: "k", size: 9 }, OUT], KEYED), {
     size: 2,
