@@ -28,10 +28,18 @@ export interface Provenance {
   event?: string;
   /** Behind a step that works within an event, such as `sort`: the record's place among that step's results. */
   rank?: number;
+  /** On a broker's message: gives the `key` of its metadata without decoding the rest. A copy does not have it. */
+  messageKey?(): string | undefined;
 }
 
 /** The provenance of each row of a batch. Batches with the same `Lineage` object number their rows alike. */
-export type Lineage = (row: number) => Provenance;
+export interface Lineage {
+  (row: number): Provenance;
+  /** The source of every row, if that is known without asking each. */
+  source?: string;
+  /** Where metadata is costly to provide, this gives all the rest. */
+  withoutMetadata?: (row: number) => Provenance;
+}
 
 export function recordId({ source, position, path }: Provenance): string {
   return path?.length ? `${source}:${position}/${path.join("/")}` : `${source}:${position}`;
