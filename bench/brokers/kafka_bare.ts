@@ -27,8 +27,8 @@ async function byAdapter(): Promise<void> {
   while (await consumer.wait(context.signal)) {
     const batches = consumer.take(2 * BATCH), messages = [];
     for (const batch of batches) {
-      for (const [at, body] of batch.bodies.entries()) {
-        messages.push({ topic, body, key: decoder.decode(batch.keyOf(at)), id: batch.idOf(at) });
+      for (let at = 0; at < batch.size; at++) {
+        messages.push({ topic, body: batch.bodyOf(at), key: decoder.decode(batch.keyOf(at)), id: batch.idOf(at) });
       }
     }
     await producer.send(messages, context.signal);

@@ -26,15 +26,15 @@ import type { RecordError } from "../util/errors.ts";
  */
 export type Positions = ReadonlyMap<string, Value>;
 
-/** Neighbouring messages of one partition, in order. All but the bodies is decoded on demand, and stays valid for good. */
+/** Neighbouring messages of one partition, in order. They are decoded on demand, and stay valid for good. */
 export interface MessageBatch {
   /**
    * Unique within the subscription. Where members share `partitions` it ends in its number from 0, as `orders/3` does.
    * Where they share `messages`, each has a partition of its own.
    */
   readonly partition: string;
-  /** `null` is a tombstone. There may be none, if only the position has moved or messages are `missing`. */
-  readonly bodies: readonly (Uint8Array | null)[];
+  /** There may be no messages, if only the position has moved or some are `missing`. */
+  readonly size: number;
   /** What to store once these and all earlier messages of the partition are through. `null` deletes the stored one. */
   readonly position?: Value;
   /**
@@ -42,6 +42,8 @@ export interface MessageBatch {
    * says which and why. The caller makes a dead letter of it, so that nothing is skipped in silence.
    */
   readonly missing?: string;
+  /** `null` is a tombstone. */
+  bodyOf(index: number): Uint8Array | null;
   /**
    * It is no bare number, and in a log it ends in a dash and the offset, as `orders-3-1041` does. It is the same on a
    * redelivery wherever the broker allows. No other message
@@ -189,8 +191,11 @@ export const RAW_BASE64 = "raw_base64";
 
 /** Turns messages into records. Each message is an event, whose position is its id. */
 export interface MessageDecoder {
-  /** The messages from `start` up to `end`. One that can't be read is a reject, and so is what is `missing` before the first. */
-  decode(batch: MessageBatch, start?: number, end?: number): Promise<Piece>;
+  /**
+   * The messages from `start` up to `end`. One that can't be read is a reject, and so is what is `missing` before the first.
+   * `partition` goes into their provenance.
+   */
+  decode(batch: MessageBatch, start?: number, end?: number, partition?: string): Promise<Piece>;
   /** Reads the message of a dead letter that has `raw` again, as the trigger's options may have been mended. */
   decodeAgain(letter: Pick<Envelope, "raw" | "provenance">): Promise<Piece>;
   /** What the records of a message have in their provenance. */

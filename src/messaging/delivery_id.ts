@@ -67,7 +67,7 @@ class RecordOrigins {
 
   /** What tells the record from others with its id, if there can be any. */
   copyOf(row: number, provenance: Provenance): string {
-    const rounds = this.#hasLoop ? provenance.metadata?.get("rounds") : undefined;
+    const rounds = this.#hasLoop ? this.batch.lineage(row).metadata?.get("rounds") : undefined;
     const needsContents = this.#hasCopies || this.#timed.has(provenance.source);
     return needsContents || rounds ? toJson([rounds ?? null, needsContents ? this.batch.record(row) : null]) : "";
   }

@@ -80,7 +80,7 @@ export function brokerContract(fixture: Fixture) {
     const bytes = Uint8Array.of(0xff, 0, 0x0a, 0x80), headers = { traceparent: "00-ab", colour: "grün" };
     await broker.send([{ body: bytes, headers }, "", "same", "same", ...numbers(300)]);
     const { messages, bodies } = await member.readUpTo(304), [{ batch, index }, plain] = messages;
-    assert.deepEqual(Uint8Array.from(batch.bodies[index]), bytes);
+    assert.deepEqual(Uint8Array.from(batch.bodyOf(index)), bytes);
     assert.deepEqual(bodies.slice(1), ["", "same", "same", ...numbers(300)]);
     assert.equal(batch.headerOf(index, "traceparent"), "00-ab");
     assert.equal(plain.batch.headerOf(plain.index, "traceparent"), undefined);

@@ -72,8 +72,8 @@ Deno.test("kafka: we read the library's batches from any offset, and leave a bat
       const { records, next } = readBatches(Buffer.concat(batches), [], { ...ALL, from });
       assert.equal(next, all.length);
       assert.deepEqual(
-        records.bodies().map((body, at) => [
-          ...[records.offsets[at], records.times[at], bytesOf(records.keyOf(at)), bytesOf(body)],
+        records.offsets.map((offset, at) => [
+          ...[offset, records.times[at], bytesOf(records.keyOf(at)), bytesOf(records.bodyOf(at))],
           records.headersOf(at).map((pair) => pair.map(bytesOf)),
         ]),
         all.map(({ key, body, headers, time }, at) => [at, time, bytesOf(key), bytesOf(body), headersOf(headers)])

@@ -107,7 +107,9 @@ kafkaTest("a broker without topic ids is read by the topic's name", async () => 
   }]);
   cluster.close();
   const { records } = readBatches(bytes, aborted, { from: 1, to: Infinity, budget: Infinity });
-  assert.deepEqual([records.bodies().map(textOf), records.headerOf(0, "traceparent")], [["b"], "t"]);
+  assert.deepEqual([records.offsets.map((_, at) => textOf(records.bodyOf(at))), records.headerOf(0, "traceparent")], [[
+    "b",
+  ], "t"]);
   assert.deepEqual(records.headersOf(0)[1], ["none", null]);
   assert.equal(records.times[0], (await consume(broker.server, broker.topic))[1].ts);
 });

@@ -34,11 +34,13 @@ export class Member {
   async round(limit = Infinity, signal = AbortSignal.timeout(PATIENCE)) {
     if (!await this.consumer.wait(signal)) return false;
     const batches = this.consumer.take(Math.min(limit, 10_000));
-    if (batches.reduce((sum, { bodies }) => sum + bodies.length, 0) > limit) throw new Error("`take` gave too many");
+    if (batches.reduce((sum, { size }) => sum + size, 0) > limit) throw new Error("`take` gave too many");
     for (const batch of batches) {
       this.#taken.set(batch.partition, batch);
       if (batch.missing) this.missing.push(batch.missing);
-      batch.bodies.forEach((body, index) => this.messages.push({ body: textOf(body), batch, index }));
+      for (let index = 0; index < batch.size; index++) {
+        this.messages.push({ body: textOf(batch.bodyOf(index)), batch, index });
+      }
     }
     return true;
   }

@@ -280,7 +280,8 @@ const indexOf = (partition) => Number(partition.split("/").at(-1));
 export function batchOf(topic, partition, log, offsets) {
   const at = (index) => log[offsets[index]];
   return {
-    bodies: offsets.map((offset) => log[offset].body),
+    size: offsets.length,
+    bodyOf: (index) => log[offsets[index]].body,
     idOf: (index) => `${topic}-${partition}-${offsets[index]}`,
     timeOf: (index) => at(index).time,
     keyOf: (index) => at(index).key,

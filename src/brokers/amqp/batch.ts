@@ -13,7 +13,7 @@ export interface Delivery {
 
 /** A message's key is its routing key. */
 export class AmqpBatch implements MessageBatch {
-  readonly bodies: Uint8Array[];
+  readonly size: number;
 
   constructor(
     readonly partition: string,
@@ -22,10 +22,13 @@ export class AmqpBatch implements MessageBatch {
     private readonly deliveries: Delivery[],
     readonly idOf: (index: number) => string,
   ) {
+    this.size = deliveries.length;
+  }
+
+  bodyOf(index: number): Uint8Array {
+    const { buffer, byteOffset, length } = this.deliveries[index].message.content;
     // A Buffer's `slice` makes no copy, and some of its other methods print a warning.
-    this.bodies = deliveries.map(({ message: { content } }) =>
-      new Uint8Array(content.buffer, content.byteOffset, content.length)
-    );
+    return new Uint8Array(buffer, byteOffset, length);
   }
 
   timeOf(index: number): number {

@@ -107,7 +107,7 @@ export class PartitionCursor {
 
 class KafkaBatch implements MessageBatch {
   readonly partition: string;
-  readonly bodies: (Uint8Array | null)[];
+  readonly size: number;
   readonly position: Value;
   readonly #place: { topic: string; partition: number };
   readonly #records: FetchedRecords;
@@ -124,13 +124,17 @@ class KafkaBatch implements MessageBatch {
   ) {
     const { topic, partition } = cursor;
     this.partition = cursor.name;
-    this.bodies = records.bodies(start, end);
+    this.size = end - start;
     this.position = encodePosition(reached);
     this.#place = { topic, partition };
     this.#records = records;
     this.#start = start;
     // A topic that is made anew, or one of another cluster, has the same name and offsets.
     this.#idPrefix = [topic, reached.topicId?.slice(0, 8), reached.resets].filter(Boolean).join("~") + `-${partition}-`;
+  }
+
+  bodyOf(index: number): Uint8Array | null {
+    return this.#records.bodyOf(this.#start + index);
   }
 
   idOf(index: number): string {

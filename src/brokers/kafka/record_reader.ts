@@ -73,14 +73,10 @@ export class FetchedRecords {
   }
 
   /** Views that were made at the fetch would outlive the young generation, which costs the collector dearly. */
-  bodies(start = 0, end = this.offsets.length): (Uint8Array | null)[] {
-    const bodies = [];
-    for (let index = start; index < end; index++) {
-      const fields = new Fields(this.#sources[index], this.#keyStarts[index]);
-      fields.skip();
-      bodies.push(fields.view());
-    }
-    return bodies;
+  bodyOf(index: number): Uint8Array | null {
+    const fields = new Fields(this.#sources[index], this.#keyStarts[index]);
+    fields.skip();
+    return fields.view();
   }
 
   keyOf(index: number): Uint8Array | undefined {

@@ -24,7 +24,7 @@ export function takeUpToGap<E extends Received | Gap>(entries: E[], limit: numbe
 
 /** A message's key is its subject. */
 export class NatsBatch implements MessageBatch {
-  readonly bodies: Uint8Array[];
+  readonly size: number;
   readonly position?: Value;
   readonly missing?: string;
   readonly #received: Received[];
@@ -37,9 +37,13 @@ export class NatsBatch implements MessageBatch {
     received: Received[],
     about: { origin: string; stream?: string; position?: Value; missing?: string },
   ) {
-    this.bodies = received.map(({ message }) => message.data);
+    this.size = received.length;
     this.#received = received;
     ({ origin: this.#origin, stream: this.#stream, position: this.position, missing: this.missing } = about);
+  }
+
+  bodyOf(index: number): Uint8Array {
+    return this.#received[index].message.data;
   }
 
   idOf(index: number): string {

@@ -19,7 +19,7 @@ import { messageOf, RecordError } from "../../util/errors.ts";
 import { MAX_RECORD_BYTES } from "../../util/limits.ts";
 import type { MessageReadOptions } from "./options.ts";
 
-type Body = Uint8Array | null;
+export type Body = Uint8Array | null;
 
 /** The records of some messages. A message that failed has none. */
 export interface BodyRecords {

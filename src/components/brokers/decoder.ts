@@ -10,9 +10,9 @@ import type { Fields } from "../../data/value.ts";
 import { isUtf8 } from "../../kernels/search.ts";
 import { RecordError } from "../../util/errors.ts";
 import { sha256 } from "../../util/hash.ts";
-import { MessageBodyReader } from "./bodies.ts";
+import { type Body, type BodyRecords, MessageBodyReader } from "./bodies.ts";
 import type { MessageReadOptions } from "./options.ts";
-import { MessageProvenance, positionOf } from "./provenance.ts";
+import { BareProvenance, type MessageOrigin, MessageProvenance, positionOf } from "./provenance.ts";
 
 /** In the metadata of a dead letter: what the broker has lost. */
 const MISSING = "missing_messages";
@@ -31,14 +31,15 @@ export class BrokerDecoder implements MessageDecoder {
     });
   }
 
-  async decode(batch: MessageBatch, start = 0, end: number = batch.bodies.length): Promise<Piece> {
-    const { id, trigger } = this.context.step;
-    const piece = await this.#read(
-      batch.bodies.slice(start, end),
-      (index, path) => new MessageProvenance(id, batch, start + index, trigger?.metadata, path),
-      (index) => batch.headerOf(start + index, "content-type") ?? "",
-    );
-    if (start === 0 && batch.missing) piece.rejects.unshift(this.#gapBefore(batch));
+  async decode(batch: MessageBatch, start = 0, end: number = batch.size, partition?: string): Promise<Piece> {
+    const { id: source, trigger } = this.context.step, origin = { batch, source, partition, common: trigger?.metadata };
+    const bodies: Body[] = [];
+    for (let index = start; index < end; index++) bodies.push(batch.bodyOf(index));
+    const read = await this.#bodies.read(bodies, (index) => batch.headerOf(start + index, "content-type") ?? "");
+    const piece = pieceOf(read, bodies, (index, path) => new MessageProvenance(origin, start + index, path));
+    const withoutMetadata = byRow((index, path) => new BareProvenance(origin, start + index, path), read.messageOf);
+    Object.assign(piece.batch.lineage, { source, withoutMetadata });
+    if (start === 0 && batch.missing) piece.rejects.unshift(this.#gapBefore(origin));
     return piece;
   }
 
@@ -51,36 +52,35 @@ export class BrokerDecoder implements MessageDecoder {
     }
     metadata.delete(RAW_BASE64);
     const body = typeof bytes === "string" ? Uint8Array.fromBase64(bytes) : new TextEncoder().encode(raw);
-    return await this.#read([body], (_, path) => ({ ...provenance, file: undefined, metadata, path }), () => "");
+    const read = await this.#bodies.read([body], () => "");
+    return pieceOf(read, [body], (_, path) => ({ ...provenance, file: undefined, metadata, path }));
   }
 
   eventOf(batch: MessageBatch, index: number): Provenance {
-    return new MessageProvenance(this.context.step.id, batch, index);
+    return new BareProvenance({ batch, source: this.context.step.id }, index);
   }
 
-  async #read(
-    bodies: MessageBatch["bodies"],
-    provenanceOf: ProvenanceOf,
-    typeOf: (index: number) => string,
-  ): Promise<Piece & { rejects: Reject[] }> {
-    const { backing, messageOf, failures } = await this.#bodies.read(bodies, typeOf), { rowCount } = backing;
-    // Several steps may ask for the provenance of every row.
-    const known = new Array<Provenance | undefined>(rowCount), ofRow = byRow(provenanceOf, messageOf);
-    const batch = new Batch({ ...backing, lineage: (row) => known[row] ??= ofRow(row), arena: heap });
-    let beforeRow = 0;
-    const rejects = Array.from(failures, ([index, error]) => {
-      while (beforeRow < rowCount && messageOf![beforeRow] < index) beforeRow++;
-      return { ...unread(bodies[index]!, provenanceOf(index)), error, beforeRow };
-    });
-    return { batch, rejects };
+  #gapBefore({ batch: { partition: name, missing }, source, partition, common = new Map() }: MessageOrigin): Reject {
+    const timestamp = this.context.host.clock.now();
+    const position = positionOf(`${name}-missing-${sha256(`${timestamp} ${missing}`).slice(0, 8)}`);
+    const metadata = new Map(common).set(MISSING, missing!);
+    return gapOf(missing!, { source, position, timestamp, hops: 0, metadata, partition });
   }
+}
 
-  #gapBefore({ partition, missing }: MessageBatch): Reject {
-    const { step, host } = this.context, timestamp = host.clock.now();
-    const position = positionOf(`${partition}-missing-${sha256(`${timestamp} ${missing}`).slice(0, 8)}`);
-    const metadata = new Map([...step.trigger?.metadata ?? [], [MISSING, missing!]]);
-    return gapOf(missing!, { source: step.id, position, timestamp, hops: 0, metadata });
+function pieceOf(
+  { backing, messageOf, failures }: BodyRecords,
+  bodies: readonly Body[],
+  provenanceOf: ProvenanceOf,
+): Piece & { rejects: Reject[] } {
+  const batch = new Batch({ ...backing, lineage: byRow(provenanceOf, messageOf), arena: heap });
+  let beforeRow = 0;
+  const rejects: Reject[] = [];
+  for (const [index, error] of failures) {
+    while (beforeRow < backing.rowCount && messageOf![beforeRow] < index) beforeRow++;
+    rejects.push({ ...unread(bodies[index]!, provenanceOf(index)), error, beforeRow });
   }
+  return { batch, rejects };
 }
 
 function byRow(provenanceOf: ProvenanceOf, messageOf: ArrayLike<number> | undefined): (row: number) => Provenance {

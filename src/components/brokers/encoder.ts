@@ -66,11 +66,11 @@ export class MessageEncoder {
     const bodyOf = await this.bodies.bind(withBodies, report);
     const { constant } = this.#topic, topicOf = naming(this.#topic, this.topic[0], batch, out);
     const keyOf = this.#key?.bind(batch, out), headersOf = this.#bindHeaders(batch, out);
-    const idOf = messageIds(batch, from, context);
+    const idOf = messageIds(batch, from, context), originOf = batch.lineage.withoutMetadata ?? batch.lineage;
     for (const row of batch.rows) {
       try {
         if (failures.size > 0 && failures.has(row)) throw failures.get(row);
-        const provenance = batch.lineage(row), key = keyOf?.(row) ?? null;
+        const provenance = originOf(row), key = keyOf?.(row) ?? null;
         messages.push({
           row,
           topic: constant ?? topicOf(row),

@@ -11,45 +11,60 @@ export const HOPS_HEADER = "sohara-hops";
 
 const BASE64 = "base64:";
 
-/**
- * Where a record of a message came from. Its `metadata` is decoded whenever something reads or copies it. To keep that for
- * a whole batch would cost the garbage collector more.
- */
-export class MessageProvenance implements Provenance {
+/** What the messages of a batch share. `common` lies under each one's own metadata. */
+export interface MessageOrigin {
+  batch: MessageBatch;
+  source: string;
+  partition?: string;
+  common?: Fields;
+}
+
+/** Where a record of a message came from, apart from its metadata. */
+export class BareProvenance implements Provenance {
+  declare readonly source: string;
+  declare readonly position: string;
+  declare readonly path?: readonly number[];
+  declare readonly timestamp: number;
+  declare readonly hops: number;
+  declare readonly trace?: string;
+  declare readonly partition?: string;
+
+  constructor({ batch, source, partition }: MessageOrigin, index: number, path?: readonly number[]) {
+    const hops = batch.headerOf(index, HOPS_HEADER), traceparent = batch.headerOf(index, "traceparent");
+    this.source = source;
+    this.position = positionOf(batch.idOf(index));
+    this.path = path;
+    this.timestamp = batch.timeOf(index);
+    this.hops = hops !== undefined && /^\d{1,3}$/.test(hops) ? Number(hops) : 0;
+    this.trace = traceparent ? traceOf({ traceparent, tracestate: batch.headerOf(index, "tracestate") }) : undefined;
+    this.partition = partition;
+  }
+}
+
+/** Its `metadata` is decoded whenever something reads or copies it. To keep that would cost the garbage collector more. */
+export class MessageProvenance extends BareProvenance {
   /** One getter for all, as an object with a getter of its own is many times as slow to make and to read. */
   static readonly #METADATA = {
     enumerable: true,
     get(this: MessageProvenance): Fields {
-      return metadataOf(this.#batch, this.#index, this.#common);
+      return metadataOf(this.#origin, this.#index);
     },
   };
 
-  readonly position: string;
-  readonly timestamp: number;
-  readonly hops: number;
-  readonly trace?: string;
   declare readonly metadata: Fields;
-  readonly #batch: MessageBatch;
+  readonly #origin: MessageOrigin;
   readonly #index: number;
-  readonly #common?: Fields;
 
-  /** `common` lies under the message's own metadata. */
-  constructor(
-    readonly source: string,
-    batch: MessageBatch,
-    index: number,
-    common?: Fields,
-    readonly path?: readonly number[],
-  ) {
-    const hops = batch.headerOf(index, HOPS_HEADER), traceparent = batch.headerOf(index, "traceparent");
-    this.position = positionOf(batch.idOf(index));
-    this.timestamp = batch.timeOf(index);
-    this.hops = hops !== undefined && /^\d{1,3}$/.test(hops) ? Number(hops) : 0;
-    if (traceparent) this.trace = traceOf({ traceparent, tracestate: batch.headerOf(index, "tracestate") });
-    this.#batch = batch;
+  constructor(origin: MessageOrigin, index: number, path?: readonly number[]) {
+    super(origin, index, path);
+    this.#origin = origin;
     this.#index = index;
-    this.#common = common;
     Object.defineProperty(this, "metadata", MessageProvenance.#METADATA);
+  }
+
+  messageKey(): string | undefined {
+    const key = this.#origin.batch.keyOf(this.#index);
+    return key === undefined ? undefined : shownKey(key);
   }
 }
 
@@ -58,14 +73,14 @@ export function positionOf(id: string): string {
   return /[:/%]/.test(id) ? id.replace(/[:/%]/g, encodeURIComponent) : id;
 }
 
-function metadataOf(batch: MessageBatch, index: number, common?: Fields): Fields {
+function metadataOf({ batch, common }: MessageOrigin, index: number): Fields {
   const { topic, partition, offset, headers, others } = batch.detailsOf(index), key = batch.keyOf(index);
   const metadata: Fields = common ? new Map(common) : new Map(), byName: Fields = new Map();
   metadata.set("topic", topic).set("headers", byName);
   if (partition !== undefined) metadata.set("partition", partition);
   if (offset !== undefined) metadata.set("offset", offset);
   if (key !== undefined) metadata.set("key", shownKey(key));
-  if (batch.bodies[index] === null) metadata.set("tombstone", true);
+  if (batch.bodyOf(index) === null) metadata.set("tombstone", true);
   for (const [name, value] of headers) byName.set(name, shown(value));
   for (const name in others) if (others[name] !== undefined) metadata.set(name, others[name]);
   return metadata;

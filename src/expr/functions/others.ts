@@ -8,6 +8,8 @@ import type { Declaration } from "./built_in.ts";
 function meta(provenance: Provenance, path: string): Value {
   if (path === "id") return recordId(provenance);
   if (path === "timestamp") return new Date(provenance.timestamp).toISOString();
+  const key = path === "key" ? provenance.messageKey?.() : undefined;
+  if (key !== undefined) return key;
   const { metadata = null } = provenance;
   const own = path === "file" || path === "line" ? provenance[path] : undefined;
   return own ?? get(metadata, path) ?? path.split(".").reduce<Value>(get, metadata);

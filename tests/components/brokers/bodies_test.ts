@@ -60,7 +60,13 @@ function parsed(raw) {
 
 function batchOf(bodies) {
   return {
-    ...{ partition: "in/0", bodies, idOf: (index) => `in-${index}`, timeOf: () => 0 },
+    ...{
+      partition: "in/0",
+      size: bodies.length,
+      bodyOf: (index) => bodies[index],
+      idOf: (index) => `in-${index}`,
+      timeOf: () => 0,
+    },
     ...{ keyOf() {}, headerOf() {}, detailsOf: (offset) => ({ topic: "in", offset, headers: [] }) },
   };
 }

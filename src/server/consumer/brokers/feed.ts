@@ -62,6 +62,6 @@ export class BrokerFeed implements BrokerTrigger {
   }
 }
 
-export function sumOf(counts: IteratorObject<number>): number {
-  return counts.reduce((sum, count) => sum + count, 0);
+export function sumOf(counts: Iterable<number>): number {
+  return Iterator.from(counts).reduce((sum, count) => sum + count, 0);
 }

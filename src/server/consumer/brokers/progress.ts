@@ -40,15 +40,15 @@ export class ReadProgress {
   }
 
   taken(batches: readonly MessageBatch[]): void {
-    for (const { partition, bodies } of batches) this.#of(partition).taken += bodies.length;
+    for (const { partition, size } of batches) this.#of(partition).taken += size;
   }
 
   committed(batches: readonly MessageBatch[]): void {
     const now = this.connection.feed.clock.now();
-    for (const batch of batches.filter(({ bodies }) => bodies.length > 0)) {
-      const own = this.#of(batch.partition), { length } = batch.bodies;
-      own.through += length;
-      own.newest = Math.max(own.newest, Math.min(batch.timeOf(length - 1), now));
+    for (const batch of batches.filter(({ size }) => size > 0)) {
+      const own = this.#of(batch.partition);
+      own.through += batch.size;
+      own.newest = Math.max(own.newest, Math.min(batch.timeOf(batch.size - 1), now));
       if (own.target && own.through >= own.target.through) [own.caughtUpAt, own.target] = [own.target.time, undefined];
     }
   }

@@ -9,6 +9,7 @@ import type { Arrivals } from "../arrivals.ts";
 import { RoundPace } from "../batch_size.ts";
 import type { ReaderHost } from "../feed_reader.ts";
 import type { BrokerConnection } from "./connection.ts";
+import { sumOf } from "./feed.ts";
 import { ReadProgress } from "./progress.ts";
 
 /** To trace some events of a round slows all of it, so only small rounds are traced. Under load there is one a second. */
@@ -46,27 +47,29 @@ export class BrokerReader {
     const size = Math.min(this.#pace.size, room, started < this.#tracedAt + TRACE_INTERVAL ? Infinity : TRACED_SIZE);
     const batches = connection.take(size);
     if (batches.length === 0) return 0;
-    let count = 0, bytes = 0;
-    for (const { bodies } of batches) {
-      count += bodies.length;
-      for (const body of bodies) bytes += body?.length ?? 0;
-    }
+    const count = sumOf(batches.map(({ size }) => size));
     if (count <= TRACED_SIZE) this.#tracedAt = started;
     progress.taken(batches);
     await this.#process(batches, count <= TRACED_SIZE);
     connection.committed(batches);
     progress.committed(batches);
     host.onProgress();
-    return this.#pace.pauseAfter({ count, bytes }, size, performance.now() - started);
+    return this.#pace.pauseAfter(
+      { count, bytes: sumOf(batches.map(estimatedBytes)) },
+      size,
+      performance.now() - started,
+    );
   }
 
   async #process(batches: MessageBatch[], isTraced: boolean): Promise<void> {
     const { decoder, connection: { feed }, host: { options: { observer }, processor } } = this, trigger = feed.step.id;
     const endsOf = (batch: MessageBatch) =>
-      batch.bodies.length > 0 ? [decoder.eventOf(batch, 0), decoder.eventOf(batch, batch.bodies.length - 1)] : [];
+      batch.size > 0 ? [decoder.eventOf(batch, 0), decoder.eventOf(batch, batch.size - 1)] : [];
     const ends = batches.map(endsOf);
     for (const [first] of ends) if (first) processor.checkpoints.outcomes.takeFrom(localId(trigger, first.position));
-    const events = isTraced ? batches.flatMap((batch) => batch.bodies.map((_, at) => decoder.eventOf(batch, at))) : [];
+    const events = isTraced
+      ? batches.flatMap((batch) => Array.from({ length: batch.size }, (_, at) => decoder.eventOf(batch, at)))
+      : [];
     const sampled = events.map(({ position, timestamp: time, hops = 0, trace }) => ({
       position,
       time,
@@ -88,23 +91,25 @@ export class BrokerReader {
   #arrivalsOf(batch: MessageBatch, traces: Map<Provenance["position"], string | undefined>): Arrivals {
     const { decoder, connection: { feed } } = this;
     const partition = feed.subscription.sharing === "partitions" ? partitionId(feed.id, batch.partition) : undefined;
-    const placed = (provenance: Provenance) => {
-      provenance.partition = partition;
-      if (traces.size > 0) provenance.trace = traces.get(provenance.position) ?? provenance.trace;
-      return provenance;
-    };
+    const traced = (provenance: Provenance) =>
+      Object.assign(provenance, { trace: traces.get(provenance.position) ?? provenance.trace });
     return {
       trigger: feed.step.id,
-      size: batch.bodies.length,
+      size: batch.size,
       eventAt(index) {
         const { position, timestamp: time, hops, trace } = decoder.eventOf(batch, index);
         return { position, time, hops, trace: traces.get(position) ?? trace };
       },
       async read(start, end): Promise<Piece> {
-        const { batch: records, rejects } = await decoder.decode(batch, start, end);
-        for (const { provenance } of rejects ?? []) placed(provenance);
-        return { batch: records.withLineage((row) => placed(records.lineage(row))), rejects };
+        const { batch: records, rejects } = await decoder.decode(batch, start, end, partition);
+        if (traces.size === 0) return { batch: records, rejects };
+        for (const { provenance } of rejects ?? []) traced(provenance);
+        return { batch: records.withLineage((row) => traced(records.lineage(row))), rejects };
       },
     };
   }
+}
+
+function estimatedBytes(batch: MessageBatch): number {
+  return batch.size && batch.size * (batch.bodyOf(0)?.length ?? 0);
 }
