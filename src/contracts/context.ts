@@ -68,6 +68,8 @@ export interface StepContext {
   declared?: OptionFields;
   /** The edges that lead into the step. */
   inputs: readonly PlanEdge[];
+  /** A failed record ends the run. The step's `onError` does not tell, as a server and a redrive outlive every failure. */
+  isStrict: boolean;
   /** The step only ever gets failures, so as a sink it is to be written even if the run fails. */
   handlesErrors: boolean;
   /** How many of the step's records, counted from the first, can have any effect. It is not known on other threads. */

@@ -147,7 +147,7 @@ function contextOf(
   step: PlanStep,
   { state, pendingWrites, mostWanted }: Pick<StepContext, "state" | "mostWanted"> & { pendingWrites: PendingWrite[] },
   earlier: Map<string, Node>,
-  { host, signal, backend }: GraphOptions,
+  { host, signal, backend, retryPolicy }: GraphOptions,
 ): StepContext {
   for (const [key, value] of step.state ?? []) if (state.get(key) === undefined) state.set(key, value);
   const inputs = plan.edges.filter((edge) => edge.to === step.id);
@@ -157,6 +157,7 @@ function contextOf(
     plan,
     step,
     inputs,
+    isStrict: !retryPolicy && step.onError === "fail" && step.errorsTo === undefined,
     handlesErrors: feeding.length > 0 &&
       feeding.every(({ role, from }) => role === "error" || earlier.get(from)?.context.handlesErrors),
     mostWanted,

@@ -207,7 +207,7 @@ export class Node implements Report {
 
   /** Whether a failed record ends the run. */
   get isStrict(): boolean {
-    return !this.retryPolicy && this.step.onError === "fail" && this.step.errorsTo === undefined;
+    return this.context.isStrict;
   }
 
   /** Whether anything would come of giving it more records. Failures alone are no reason to read on. */

@@ -46,7 +46,7 @@ export class BrokerSource implements Source {
       for (const batch of consumer.take(BATCH_ROWS)) {
         if (batch.position !== undefined) positions.set(batch.partition, batch.position);
         const piece = { ...await decoder.decode(batch), position: new Map(positions) };
-        if (batch.missing && !this.context.step.errorsTo && this.context.step.onError === "fail") {
+        if (batch.missing && this.context.isStrict) {
           piece.rejects![0].error.message +=
             ". To go on without them, set `on_error: continue` on this step for one run";
         }

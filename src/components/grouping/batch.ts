@@ -71,7 +71,7 @@ class RecordBatcher implements Operator, Timers, EventScoped {
   }
 
   async process(input: Batch, output: Output): Promise<void> {
-    const out = watchFailures(output, this.context.step);
+    const out = watchFailures(output);
     await this.wake(out);
     const { batch, columns } = readAll(this.#selectors, input, out);
     const keys = keysOf(batch, columns), item = this.#item, writeRecord = recordWriter(batch, item, true);

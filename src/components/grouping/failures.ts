@@ -1,10 +1,4 @@
-import type { PlanStep } from "../../contracts/plan.ts";
 import type { Output } from "../../contracts/output.ts";
-
-/** Whether a failed record ends the run. */
-export function isStrict({ onError, errorsTo }: PlanStep): boolean {
-  return onError === "fail" && errorsTo === undefined;
-}
 
 /** An output for the work on one batch. */
 export interface WatchedOutput extends Output {
@@ -12,12 +6,12 @@ export interface WatchedOutput extends Output {
   fatalRow: number;
 }
 
-export function watchFailures(out: Output, step: PlanStep): WatchedOutput {
+export function watchFailures(out: Output): WatchedOutput {
   const watched: WatchedOutput = {
     ...out,
     fatalRow: Infinity,
     fail(batch, row, error) {
-      if (isStrict(step)) watched.fatalRow = Math.min(watched.fatalRow, row);
+      if (out.isStrict) watched.fatalRow = Math.min(watched.fatalRow, row);
       out.fail(batch, row, error);
     },
   };

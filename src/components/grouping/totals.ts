@@ -5,7 +5,6 @@ import { placeOf } from "../../data/lineage.ts";
 import type { BlockSource } from "../../contracts/source.ts";
 import type { Lifecycle, Operator, SplitOperator } from "../../contracts/step.ts";
 import type { Output, Report } from "../../contracts/output.ts";
-import { isStrict } from "./failures.ts";
 import { EMPTY_KEY } from "./group_table.ts";
 import type { Groups } from "./groups.ts";
 import type { PartialResult } from "./partial.ts";
@@ -20,7 +19,7 @@ type BlocksOf = (groups: Groups) => BlockSource;
 /** An aggregate without a window: over the whole input. */
 export function createTotals(groups: Groups, blocksOf?: BlocksOf): Operator | SplitOperator<PartialResult> {
   // A conflict arises only once the batch is gone, so it can end a run but can't be handled as its record's error.
-  const isChecked = groups.mayFailRecords && !isStrict(groups.context.step);
+  const isChecked = groups.mayFailRecords && !groups.context.isStrict;
   return isChecked ? new CheckedTotals(groups, blocksOf) : new SplitTotals(groups, blocksOf);
 }
 

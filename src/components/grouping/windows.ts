@@ -43,7 +43,7 @@ export abstract class Windows implements Operator {
   protected abstract spell(position: number): Value;
 
   async process(batch: Batch, output: Output): Promise<void> {
-    const out = watchFailures(output, this.context.step);
+    const out = watchFailures(output);
     const rowsPerSlice = Math.ceil(ADDITIONS_PER_SLICE * this.span.every / this.span.size);
     for (let start = 0; start < batch.size; start += rowsPerSlice) {
       await this.take(batch.slice(start, start + rowsPerSlice), out);

@@ -69,8 +69,10 @@ export class Driver {
     }
     const type = await registry.get("transform", this.planned.type).load();
     this.state = new StepState(true, this.store);
+    const isStrict = this.#out.isStrict = this.mode === "run" && this.planned.onError === "fail";
     this.step = await (this.mode === "serve" && type.createStreaming || type.create)(this.planned.options, {
       step: this.planned,
+      isStrict,
       state: this.state,
       signal: new AbortController().signal,
       scope: { vars: new Map(), env: new Map(), clock: { now: () => this.now } },
