@@ -83,7 +83,10 @@ export class Server {
     const backpressure = new TopicBackpressure(store, () => server.flows);
     const hub = new WorkerHub(workers, telemetry);
     const types = new TriggerTypes(builtIn, registry), topics = new TopicIntake(store, clock, backpressure);
-    const functions = new FunctionRegistry(telemetry, options.functions);
+    const functions = new FunctionRegistry(telemetry, store, {
+      own: () => server.#registered.own,
+      onPeersChanged: () => server.#registered.updateInBackground(),
+    }, options.functions);
     const services = {
       store,
       folder,
@@ -152,9 +155,11 @@ export class Server {
   async start(): Promise<void> {
     // The flows of files have been deployed, and so keep their names.
     await this.#registered.update();
-    const { store, triggers, telemetry, topics } = this.services, deployments = [...this.#deployments.values()];
+    const { store, triggers, telemetry, topics, functions } = this.services,
+      deployments = [...this.#deployments.values()];
     this.#isStarted = true;
     const [{ end }] = await Promise.all([store.bounds(CONTROL_CHANGES), this.#nodes.register()]);
+    await functions.relay.start();
     // Every group joins its topic before any consumer starts, as the first to commit would otherwise trim it.
     for (const deployment of deployments) await deployment.join();
     await this.inTransition(() => triggers.start());
@@ -195,11 +200,12 @@ export class Server {
     await this.#drain(began + DRAINED_BY, () => timeUntil(HALTED_BY)).catch(() => {});
     await Promise.all(Array.from(this.#deployments.values(), (each) => each.close(timeUntil(HALTED_BY))));
     this.services.hub.close();
-    const unbound = new AbortController(), closing = this.services.triggers.close().finally(() => unbound.abort());
+    const { triggers, functions } = this.services, unbound = new AbortController();
+    const timeUp = rest(systemClock, timeUntil(UNBOUND_BY), unbound.signal);
     await Promise.all([
-      Promise.race([closing, rest(systemClock, timeUntil(UNBOUND_BY), unbound.signal)]),
-      this.#nodes.unregister(),
-    ]);
+      Promise.race([triggers.close(), timeUp]),
+      Promise.race([functions.relay.close(), timeUp]).then(() => this.#nodes.unregister()),
+    ]).finally(() => unbound.abort());
   }
 
   triggers(): Trigger[] {

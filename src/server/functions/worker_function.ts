@@ -29,7 +29,7 @@ export interface Offer {
 const MOST_RECORDS_AT_ONCE = 10_000;
 /** The first byte of `null`, and of no other JSON. */
 const NULL = 0x6e;
-const TOO_LARGE = `the record is larger than the ${MAX_MESSAGE_BYTES / 2 ** 20} MiB that a worker takes`;
+export const TOO_LARGE: string = `the record is larger than the ${MAX_MESSAGE_BYTES / 2 ** 20} MiB that a worker takes`;
 
 /** A function of outside workers: who offers it, who waits for it, and how one call of it goes. */
 export class WorkerFunction {
@@ -53,6 +53,11 @@ export class WorkerFunction {
   /** Adds the connection's offer, or changes the one that it has. */
   offer(offer: Omit<Offer, "running">): void {
     Object.assign(this.offers.getOrInsert(offer.connection, { ...offer, running: 0 }), offer);
+    this.wakeCallers();
+  }
+
+  /** Ends the wait of those who have met its `absence`. */
+  wakeCallers(): void {
     this.#offered.abort();
     this.#offered = new AbortController();
   }

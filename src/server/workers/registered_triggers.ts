@@ -16,8 +16,8 @@ const MOST_TRIGGERS = 256;
 
 /**
  * Serves the triggers that workers register for their functions, each as a flow. A registration is stored,
- * so its flow outlives the worker and the server, and goes on with what it has accepted. Its trigger fires on a node only
- * while a worker there has it registered.
+ * so its flow outlives the worker and the server, and goes on with what it has accepted. Its trigger fires only while a worker
+ * on some node has it registered.
  */
 export class RegisteredTriggers {
   /** For each connection, the definition that it gave for each flow. */
@@ -29,6 +29,11 @@ export class RegisteredTriggers {
 
   constructor(readonly server: Server, readonly stopping: AbortSignal) {}
 
+  /** The flows whose triggers this node's workers have registered. */
+  get own(): string[] {
+    return [...new Set(this.#present.values().flatMap((flows) => flows.keys()))];
+  }
+
   handlers(): Record<string, MessageHandler> {
     return {
       register_trigger: (message, connection) => this.#mutex.run(() => this.#register(message, connection)),
@@ -39,6 +44,11 @@ export class RegisteredTriggers {
   /** Brings the flows in line with the stored registrations and the connected workers. */
   update(): Promise<void> {
     return this.#mutex.run(() => this.#update());
+  }
+
+  /** If it fails, the next sweep tries again. */
+  updateInBackground(): void {
+    this.update().catch(() => {});
   }
 
   /** Forgets each flow whose trigger was removed once it holds nothing, and makes up for an update that failed. */
@@ -67,6 +77,7 @@ export class RegisteredTriggers {
       await transact(store, undefined, (transaction) => writeRegistration(transaction, flow, definition));
     }
     if (!connection.signal.aborted) this.#flowsOf(connection).set(flow, definition);
+    server.services.functions.relay.peers.announce();
     await this.#deploy(flow, definition, true);
     const { state, detail } = server.triggers().find((each) => each.flow === flow && each.id === id) ?? {};
     return { flow, state, detail };
@@ -96,8 +107,8 @@ export class RegisteredTriggers {
     return this.#present.getOrInsertComputed(connection, () => {
       connection.signal.addEventListener("abort", () => {
         this.#present.delete(connection);
-        // The next sweep tries again.
-        this.update().catch(() => {});
+        this.server.services.functions.relay.peers.announce();
+        this.updateInBackground();
       });
       return new Map();
     });
@@ -122,7 +133,9 @@ export class RegisteredTriggers {
     const old = this.#deployed.get(name);
     const isSame = old?.definition === definition && (old.source || !isAsked);
     const loaded = isSame ? old.source : await this.#load(name, toPlain(parseWrapper(definition)) as Registration);
-    const state = this.#present.values().some((own) => own.has(name)) ? "present" : "withdrawn";
+    const isPresent = this.#present.values().some((own) => own.has(name)) ||
+      this.server.services.functions.relay.peers.haveRegistered(name);
+    const state = isPresent ? "present" : "withdrawn";
     if (!loaded) return void this.#deployed.set(name, { definition, source: old?.source });
     if (this.stopping.aborted || (isSame && !isAsked && loaded.registration === state)) return;
     const source = { ...loaded, registration: state } as const;

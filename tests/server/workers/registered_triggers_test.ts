@@ -141,7 +141,7 @@ Deno.test("copies of a worker on two nodes share one flow", async () => {
   await using both = await cluster({}, { size: 2, optionsOf: () => ({ admin: "0" }) });
   const trigger = { type: "queue", topic: "jobs" }, [one, two] = both.nodes, seen = [];
   await using first = await noting(one, trigger, seen);
-  await triggerIs(two.server, "queue", "pending");
+  await triggerIs(two.server, "queue", "active");
   await using _second = await noting(two, trigger, seen);
   const all = Array.from({ length: 100 }, (_, n) => n);
   await first.ok("send", { topic: "jobs", records: all.map((n) => ({ n })) });
