@@ -184,15 +184,15 @@ export class WorkerConnection {
 
   async #handle(message: ReceivedMessage, id: number | undefined): Promise<void> {
     const handler = this.host.handlerOf(message.type);
-    if (!handler) throw new ProtocolError(`after its hello, a worker sends no message of the type "${message.type}"`);
     try {
+      if (!handler) throw new SoharaError(`after its hello, a worker sends no message of the type "${message.type}"`);
+      if (message.problem) throw new SoharaError(message.problem);
       const result = await handler(message, this);
       if (id !== undefined) this.send({ ...result as object | undefined, type: "ok", id });
     } catch (error) {
       if (!(error instanceof SoharaError) || id === undefined) throw error;
       const retry = error instanceof Refusal || error instanceof StoreError;
-      const { code } = error as { code?: string };
-      this.send({ type: "error", id, message: this.host.mask(error.message), retry, code });
+      this.send({ type: "error", id, message: this.host.mask(error.message), retry });
     }
   }
 }

@@ -1,12 +1,13 @@
+import { decodeText } from "../../bytes/bytes.ts";
 import { checkedName } from "../../contracts/function_name.ts";
 import { JsonReader, parseJson } from "../../data/json_read.ts";
-import { show } from "../../data/json_write.ts";
+import { show, toJson } from "../../data/json_write.ts";
 import type { Fields, Value } from "../../data/value.ts";
 import { CLOSE_ARRAY, CLOSE_OBJECT, OPEN_ARRAY, OPEN_OBJECT } from "../../formats/json/syntax.ts";
 import { CLOSE_CODES, MAX_MESSAGE_BYTES } from "../../protocol/mod.ts";
-import { messageOf } from "../../util/errors.ts";
+import { messageOf, UsageError } from "../../util/errors.ts";
 
-/** A worker broke the protocol, which closes its connection. */
+/** A worker sent what can't be answered, which closes its connection. */
 export class ProtocolError extends Error {
   override name = "ProtocolError";
 
@@ -17,7 +18,7 @@ export class ProtocolError extends Error {
 
 const encoder = new TextEncoder();
 
-/** Reads the fields of a message. One of the wrong type is a `ProtocolError`, and a missing one is left to `absent`. */
+/** Reads the fields of a message. One of the wrong type is a `UsageError`, and a missing one is left to `absent`. */
 class FieldReader<Absent> {
   constructor(readonly all: Fields, readonly absent: (field: string) => Absent) {}
 
@@ -25,7 +26,6 @@ class FieldReader<Absent> {
     return this.#read(field, "text", (value) => typeof value === "string");
   }
 
-  /** Text that is no name is the user's slip and not the client's, so it only fails the request. */
   name(field: string): string | Absent {
     const name = this.text(field);
     return typeof name === "string" ? checkedName(name) : name;
@@ -60,7 +60,7 @@ class FieldReader<Absent> {
     const value = this.all.get(field) ?? null;
     if (value === null) return this.absent(field);
     if (fits(value)) return value;
-    throw new ProtocolError(`"${field}" must be ${wanted}, not ${show(value)}`);
+    throw new UsageError(`"${field}" must be ${wanted}, not ${show(value)}`);
   }
 }
 
@@ -68,14 +68,17 @@ class FieldReader<Absent> {
 export class ReceivedMessage extends FieldReader<never> {
   readonly type: string;
   readonly optional: FieldReader<undefined>;
+  /** Why a request can't be carried out, whatever its type. */
+  readonly problem?: string;
   readonly #results?: Uint8Array[];
 
-  private constructor({ all, results }: Contents, readonly bytes: number) {
+  private constructor({ all, results, problem }: Contents, readonly bytes: number) {
     super(all, (field) => {
-      throw new ProtocolError(`a message ${field === "type" ? "" : `of type "${this.type}" `}needs "${field}"`);
+      throw new UsageError(`a message ${field === "type" ? "" : `of type "${this.type}" `}needs "${field}"`);
     });
     this.type = this.text("type");
     this.optional = new FieldReader(all, () => undefined);
+    this.problem = problem;
     this.#results = results;
   }
 
@@ -94,6 +97,8 @@ export class ReceivedMessage extends FieldReader<never> {
     try {
       return new ReceivedMessage(contentsOf(bytes), bytes.length);
     } catch (error) {
+      const contents = contentsDespiteNonNumbers(frame);
+      if (contents) return new ReceivedMessage(contents, bytes.length);
       throw new ProtocolError(messageOf(error));
     }
   }
@@ -103,6 +108,7 @@ interface Contents {
   all: Fields;
   /** They are most of the traffic, and go on as bytes, so they are checked and not decoded. */
   results?: Uint8Array[];
+  problem?: string;
 }
 
 function contentsOf(bytes: Uint8Array): Contents {
@@ -127,4 +133,29 @@ function itemsOf(reader: JsonReader): Uint8Array[] {
     items.push(reader.bytes.subarray(start, reader.at));
   }
   return items;
+}
+
+const STRING_OR_NON_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|(NaN|-?Infinity)/g;
+
+/**
+ * Python's `json.dumps` writes `NaN` and `Infinity`, which are not JSON. They come from one record's data, so they fail
+ * only the result or the request that has them. Gives nothing if the frame has another fault.
+ */
+function contentsDespiteNonNumbers(frame: string): Contents | undefined {
+  const mark = crypto.randomUUID(), marked = RegExp(`${mark}([^"]+)`);
+  const problemIn = (json: string) => {
+    const word = marked.exec(json)?.[1];
+    return word && `${word} is not a number that JSON can hold; give null or text in its place`;
+  };
+  try {
+    const json = frame.replace(STRING_OR_NON_NUMBER, (token, word) => word ? `"${mark}${word}"` : token);
+    const { all, results } = contentsOf(encoder.encode(json));
+    const orFailure = (result: Uint8Array) => {
+      const $error = problemIn(decodeText(result, 0, result.length));
+      return $error ? encoder.encode(JSON.stringify({ $error })) : result;
+    };
+    return { all, results: results?.map(orFailure), problem: problemIn(toJson(all)) };
+  } catch {
+    return undefined;
+  }
 }

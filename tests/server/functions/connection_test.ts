@@ -42,8 +42,9 @@ Deno.test("a bad message closes its connection with a reason, and harms no other
     [[HELLO, HELLO], 4000, /no message of the type "hello"/],
     [[HELLO, JSON.stringify({ type: "😀".repeat(99) })], 4000, /😀$/],
     [[HELLO, '{"type":"constructor"}'], 4000, /"constructor"/],
-    [[HELLO, '{"type":"register_function","id":1,"name":7}'], 4000, /"name" must be text, not 7/],
-    [[HELLO, '{"type":"ok","id":1,"results":[NaN]}'], 4000, /found "N"/],
+    [[HELLO, '{"type":"register_function","name":7}'], 4000, /"name" must be text, not 7/],
+    [[HELLO, '{"type":"register_function","id":"1","name":"g"}'], 4000, /"id" must be a whole number/],
+    [[HELLO, '{"type":"ok","id":1,"results":[NaN,Nan]}'], 4000, /found "N"/],
     [[HELLO, '{"type":"ok","id":1}'], 4000, /no request with the id 1/],
     [[HELLO, "[".repeat(100_000)], 4000, /nested deeper/],
     [[HELLO, new Uint8Array(3)], 4000, /text frames/],
@@ -82,18 +83,23 @@ Deno.test("any fields in a worker's messages are answered or refused, and are ne
     });
     connection.receive(HELLO);
     connection.receive(JSON.stringify({ ...message, id: 1 }));
-    assert.match(await promise, /^(ok|error|refused)$/);
+    assert.match(await promise, message.type === "ok" ? /^refused$/ : /^(ok|error)$/);
     connection.onClosed();
     assert.equal(served.server.functions()[0].state, "pending");
   });
   await fc.assert(property, { seed: 21, numRuns: 300 });
 });
 
-Deno.test("a registration that is refused leaves the connection open", async () => {
+Deno.test("a request that is refused leaves the connection open", async () => {
   await using served = await serveCall();
   await using worker = await connect(served);
   const cases = [
     [{ name: "1st" }, /is no name/],
+    [{ name: null }, /needs "name"/],
+    [{ concurrency: "4" }, /"concurrency" must be a whole number, not "4"/],
+    [{ type: "set_state", scope: "s", key: "k", value: 1, ttl: 1.5 }, /"ttl" must be a whole number/],
+    [{ type: "send", records: [1] }, /needs "topic"/],
+    [{ type: "from_a_later_version" }, /no message of the type/],
     [{ batch: 0 }, /"batch" must be from 1 to 10000/],
     [{ input: { type: "text" } }, /the input schema of "f" is no JSON Schema/],
     [{ output: { $ref: `${served.admin.url}/admin/health` } }, /which is no part of it/],
@@ -104,6 +110,23 @@ Deno.test("a registration that is refused leaves the connection open", async () 
     assert.match((await worker.request({ type: "register_function", name: "f", ...fields })).message, problem);
   }
   assert.equal((await worker.request({ type: "register_function", name: "f" })).type, "ok");
+});
+
+Deno.test("a bare NaN or Infinity fails only the result or the request that has it", async () => {
+  await using served = await serveCall();
+  const results = ['{"n":0,"text":"\\"NaN"}', '{"n":[NaN]}', "-Infinity", '{"n":3}'];
+  await using worker = await offering(
+    served,
+    ({ id, records }, { send }) => send(`{"type":"ok","id":${id},"results":[${records.map(({ n }) => results[n])}]}`),
+  );
+  await served.submit("a", numbered(4));
+  await holds(served, "out.jsonl", [{ n: 0, text: '"NaN' }, { n: 3 }]);
+  assert.match(JSON.stringify(await served.listed("dead-letters", 2)), /: NaN is not a number.*: -Infinity is not/);
+  const answer = new Promise((resolve) =>
+    worker.socket.addEventListener("message", ({ data }) => data.includes('"id":99') && resolve(data))
+  );
+  worker.send('{"type":"set_state","id":99,"scope":"s","key":"k","value":{"a":NaN}}');
+  assert.match(await answer, /"error".*NaN is not a number/);
 });
 
 Deno.test("a server that stops tells its workers so", async () => {
