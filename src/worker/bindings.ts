@@ -1,7 +1,7 @@
 import { setImmediate } from "node:timers/promises";
 import type { Bind, Success } from "../protocol/mod.ts";
 import { cause } from "./cause.ts";
-import { ConnectionLost, describeError, mayPass, WorkerError } from "./errors.ts";
+import { checkedText, ConnectionLost, describeError, lossCounter, mayPass, WorkerError } from "./errors.ts";
 import { stringify } from "./json.ts";
 import { backoff, type Session } from "./session.ts";
 import type { Socket } from "./socket.ts";
@@ -84,9 +84,11 @@ export class BoundTriggers {
   async #submit(first: Bound, records: unknown, options: SubmitOptions): ReturnType<TriggerBinding["submit"]> {
     first.ending.signal.throwIfAborted();
     // The server goes on from the stored position, so such an event comes again from its source.
-    const isResent = options.position === undefined, name = nameOf(first.bind);
-    const { key = isResent ? crypto.randomUUID() : undefined, position, metadata } = options;
-    const event = { type: "submit", records: [records].flat(), key: key && String(key), position, metadata };
+    const { position, metadata } = options, isResent = position === undefined || position === null;
+    const given = options.key ?? (isResent ? crypto.randomUUID() : undefined);
+    const key = given === undefined ? undefined : checkedText("key", given);
+    const name = nameOf(first.bind), noteLoss = lossCounter();
+    const event = { type: "submit", records: [records].flat(), key, position, metadata };
     const rest = stringify({ ...event, ...cause.getStore() }).slice(1);
     for (let bound = first, failures = 0;; bound = this.#bound.get(name) ?? await this.#rebound(name)) {
       try {
@@ -95,6 +97,7 @@ export class BoundTriggers {
       } catch (error) {
         const hasEnded = this.#bound.get(name) !== bound;
         if (!isResent || !(hasEnded || mayPass(error))) throw error;
+        noteLoss(error);
         if (!(error instanceof ConnectionLost || hasEnded)) await this.session.pause(backoff(failures++));
       }
     }

@@ -89,7 +89,8 @@ function oneByOne(results: unknown[]): string[] {
   let room = RESULT_BYTES;
   return results.map((result) => {
     try {
-      const json = stringify([result]).slice(1, -1), size = Buffer.byteLength(json);
+      if (result === undefined) throw new WorkerError("it returned nothing; return null to filter the record out");
+      const json = stringify(result), size = Buffer.byteLength(json);
       if (size <= room) return (room -= size, json);
       throw size > RESULT_BYTES
         ? new WorkerError("the result is too large for a message")

@@ -39,13 +39,45 @@ export function parse(json: string): unknown {
   return JSON.parse(json);
 }
 
+/** It throws for what `JSON.stringify` would turn into `null` or `{}`. A field that is `undefined` is left out. */
 export function stringify(value: unknown): string {
   [isWriting, hasMarked] = [true, false];
   try {
-    const json = marked(value);
+    const json = marked(value), loss = lossIn(value);
+    if (loss) {
+      throw new TypeError(`${loss.path.replace(/^\./, "") || "the value"} is ${loss.what}, which JSON can't hold`);
+    }
     return hasMarked ? json.replace(MARKED, "$1") : json;
   } finally {
     isWriting = false;
+  }
+}
+
+/** The first part that JSON has no form for. The value must have no cycle. */
+function lossIn(value: unknown): { path: string; what: string } | undefined {
+  if (typeof value === "number") return Number.isFinite(value) ? undefined : { path: "", what: String(value) };
+  if (value === undefined) return { path: "", what: "undefined" };
+  if (typeof value === "function" || typeof value === "symbol") return { path: "", what: `a ${typeof value}` };
+  if (typeof value !== "object" || value === null) return undefined;
+  if (Array.isArray(value)) {
+    for (let index = 0; index < value.length; index++) {
+      const loss = lossIn(value[index]);
+      if (loss) return { ...loss, path: `[${index}]${loss.path}` };
+    }
+    return undefined;
+  }
+  const fields = value as Record<string, unknown>;
+  if (value instanceof Date && Number.isNaN(value.getTime())) return { path: "", what: "an invalid Date" };
+  if (typeof fields.toJSON === "function") return undefined;
+  if (fields.constructor !== Object) {
+    const kind = Object.prototype.toString.call(value).slice("[object ".length, -1);
+    if (kind !== "Object") return { path: "", what: `of the type ${kind}` };
+  }
+  for (const name in fields) {
+    const field = fields[name];
+    if (typeof field !== "number" && typeof field !== "object") continue;
+    const loss = lossIn(field);
+    if (loss) return { ...loss, path: `.${name}${loss.path}` };
   }
 }
 

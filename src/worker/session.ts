@@ -2,7 +2,7 @@ import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ServerMessage, Success } from "../protocol/mod.ts";
 import { tokenOf, urlOf } from "./address.ts";
-import { ConnectionLost, describeError, mayPass, WorkerError } from "./errors.ts";
+import { ConnectionLost, describeError, lossCounter, mayPass, WorkerError } from "./errors.ts";
 import { stringify } from "./json.ts";
 import { type Outgoing, Socket } from "./socket.ts";
 import type { ConnectOptions } from "./types.ts";
@@ -21,6 +21,7 @@ interface Registration {
   /** These settle what the user was given, so only the first call counts. */
   resolve(answer: Success): void;
   reject(error: unknown): void;
+  noteLoss(error: unknown): void;
   wasAccepted?: boolean;
 }
 
@@ -63,6 +64,7 @@ export class Session {
         json: stringify(request),
         resolve: (answer) => (earlier?.resolve(answer), resolve(answer)),
         reject: (error) => (earlier?.reject(error), reject(error)),
+        noteLoss: lossCounter(),
       };
       this.#registrations.set(name, registration);
       if (this.socket) this.#sendRegistration(name, registration, this.socket);
@@ -77,13 +79,14 @@ export class Session {
   /** Waits for a connection if need be. One that `isRepeatable` is sent until it is answered, or refused for good. */
   request(request: Outgoing, isRepeatable: boolean): Promise<Success> {
     return this.track((async () => {
-      const json = stringify(request);
+      const json = stringify(request), noteLoss = lossCounter();
       for (let failures = 0;;) {
         const socket = this.socket ?? await this.#connection();
         try {
           return await socket.request(json);
         } catch (error) {
           if (!isRepeatable || !mayPass(error)) throw error;
+          noteLoss(error);
           if (!(error instanceof ConnectionLost)) await this.pause(backoff(failures++));
         }
       }
@@ -154,13 +157,25 @@ export class Session {
         registration.resolve(await socket.request(registration.json));
         return void (registration.wasAccepted = true);
       } catch (error) {
-        if (socket.signal.aborted) return;
-        if (mayPass(error)) continue;
-        if (registration.wasAccepted) return this.log(`can't register the ${name} again: ${describeError(error)}`);
-        if (this.#registrations.get(name) === registration) this.#registrations.delete(name);
-        return registration.reject(error);
+        if (socket.signal.aborted) return this.#noteLoss(name, registration, error);
+        if (!mayPass(error)) return this.#refuse(name, registration, error);
       }
     }
+  }
+
+  /** One that a server has accepted before is not what ends the connections. */
+  #noteLoss(name: string, registration: Registration, loss: unknown): void {
+    try {
+      if (!registration.wasAccepted) registration.noteLoss(loss);
+    } catch (error) {
+      this.#refuse(name, registration, error);
+    }
+  }
+
+  #refuse(name: string, registration: Registration, error: unknown): void {
+    if (registration.wasAccepted) return this.log(`can't register the ${name} again: ${describeError(error)}`);
+    if (this.#registrations.get(name) === registration) this.#registrations.delete(name);
+    registration.reject(error);
   }
 
   #end(reason: Error): void {

@@ -1,4 +1,5 @@
 import { cause } from "./cause.ts";
+import { checkedText } from "./errors.ts";
 import type { Session } from "./session.ts";
 import type { Data, WorkerState, WriteOptions, Written } from "./types.ts";
 
@@ -12,23 +13,31 @@ export function stateOf(session: Session): WorkerState {
     options: WriteOptions = {},
   ): Promise<Written> => {
     const { ttl, expect } = options, isRepeatable = !change.op && !expect;
-    const request = { type, scope, key: String(key), ...change, ttl, expect, ...cause.getStore() };
+    const request = { type, ...address(scope, key), ...change, ttl, expect, ...cause.getStore() };
     const { written, value } = await session.request(request, isRepeatable);
     return { written: written as boolean, value };
   };
   return {
-    get: async (scope, key) => (await session.request({ type: "get_state", scope, key: String(key) }, true)).value,
+    get: async (scope, key) => (await session.request({ type: "get_state", ...address(scope, key) }, true)).value,
     async *list(scope) {
       let after: unknown;
       do {
-        const { entries, next } = await session.request({ type: "list_state", scope, after }, true);
+        const { entries, next } = await session.request({
+          type: "list_state",
+          scope: checkedText("scope", scope),
+          after,
+        }, true);
         yield* entries as { key: string; value: Data }[];
         after = next ?? undefined;
       } while (after !== undefined);
     },
-    set: (scope, key, value, options) => write("set_state", scope, key, { value: value ?? null }, options),
+    set: (scope, key, value, options) => write("set_state", scope, key, { value }, options),
     merge: (scope, key, value, options) => write("set_state", scope, key, { op: "merge", value }, options),
     increment: (scope, key, value = 1, options) => write("set_state", scope, key, { op: "increment", value }, options),
     delete: (scope, key, options) => write("delete_state", scope, key, {}, options),
   };
+}
+
+function address(scope: unknown, key: unknown): { scope: string; key: string } {
+  return { scope: checkedText("scope", scope), key: checkedText("key", key) };
 }

@@ -49,7 +49,7 @@ export interface BatchContext {
   signal: AbortSignal;
 }
 
-/** Its result replaces the record. `null` or nothing filters it, an array gives several, and a throw fails it. */
+/** Its result replaces the record. `null` filters it, an array gives several, and a throw or `undefined` fails it. */
 export type RecordHandler<Input = Data> = (record: Input, context: RecordContext) => unknown;
 
 /** Gives one result for each record, in their order. An `Error` among them fails its record, and a throw fails all. */

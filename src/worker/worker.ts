@@ -2,6 +2,7 @@ import type { ServerMessage, Success } from "../protocol/mod.ts";
 import { BoundTriggers } from "./bindings.ts";
 import { type CallHandler, eachRecord, RunningCalls, wholeBatch } from "./calls.ts";
 import { cause } from "./cause.ts";
+import { checkedText } from "./errors.ts";
 import { Session } from "./session.ts";
 import type { Outgoing, Socket } from "./socket.ts";
 import { stateOf } from "./state.ts";
@@ -87,12 +88,9 @@ class WorkerClient implements SoharaWorker {
     await this.#session.request({ type: "remove_trigger", function: name, trigger: id }, true);
   }
 
-  async send(
-    topic: string,
-    records: unknown,
-    { key = crypto.randomUUID() }: { key?: string } = {},
-  ): Promise<{ repeat: boolean }> {
-    const request = { type: "send", topic, records: [records].flat(), key: String(key), ...cause.getStore() };
+  async send(topic: string, records: unknown, options?: { key?: string }): Promise<{ repeat: boolean }> {
+    const names = { topic: checkedText("topic", topic), key: checkedText("key", options?.key ?? crypto.randomUUID()) };
+    const request = { type: "send", ...names, records: [records].flat(), ...cause.getStore() };
     return { repeat: (await this.#session.request(request, true)).repeat === true };
   }
 

@@ -16,7 +16,7 @@ Deno.test("a function's results, errors and long numbers reach the flow, each fo
   await server.connect().function("fn", ({ n, ...rest }) => {
     if (n === 4) throw new Error("no good");
     if (n === 0) return Promise.resolve({ ...rest, next: rest.id + 1n });
-    return { 2: [{ a: 1 }, { a: 2 }], 3: circular, 5: { n } }[n];
+    return { 1: null, 2: [{ a: 1 }, { a: 2 }], 3: circular, 5: { n } }[n];
   });
   const first = '{"n":0,"id":12345678901234567890,"price":0.12345678901234567891}\n';
   await server.submit("f", new TextEncoder().encode(first + range(1, 6).map(({ n }) => `{"n":${n}}\n`).join("")));
@@ -31,6 +31,58 @@ Deno.test("a function's results, errors and long numbers reach the flow, each fo
     assert.deepEqual(items.map(({ record }) => record.n), [3, 4]);
     assert.match(JSON.stringify(items), /circular.*no good/);
   });
+});
+
+Deno.test("a result that JSON can't hold fails its record alone", async () => {
+  await using server = await withWorkers(CALLING);
+  const results = [{ n: 0 }, NaN, { a: [{ b: -Infinity }] }, undefined, { m: new Map() }, new Set(), { n: 6 }];
+  await server.connect().function("fn", ({ n }) => results[n]);
+  await server.submit("f", range(0, 7));
+  await holds(server, "out.jsonl", [{ n: 0 }, { n: 6 }]);
+  const errors = /value is NaN.*a\[0\].b is -Infinity.*returned nothing.*m is of the type Map.*the type Set/;
+  await eventually(async () => assert.match(await server.api("GET", "dead-letters"), errors));
+});
+
+Deno.test("a bad value rejects its request, and is never taken for another", async () => {
+  await using server = await withWorkers(BOUND);
+  const worker = server.connect(), { state } = worker;
+  const { submit } = await new Promise((resolve) => worker.triggerType("test.ticks", resolve));
+  for (const key of [{ id: 1 }, 5, new Date(0), () => {}]) {
+    await assert.rejects(worker.send("t", 1, { key }), /the key must be text/);
+    await assert.rejects(submit(1, { key }), /the key must be text/);
+  }
+  for (const bad of [undefined, null, {}]) {
+    await assert.rejects(state.set("s", bad, 1), /the key must be text/);
+    await assert.rejects(state.get(bad, "k"), /the scope must be text/);
+    await assert.rejects(worker.send(bad, 1), /the topic must be text/);
+  }
+  for (const ttl of ["60000", 1500.5, NaN]) await assert.rejects(state.set("s", "k", 1, { ttl }), /ttl/);
+  await assert.rejects(state.set("s", "k", undefined), /needs "value"/);
+  await assert.rejects(worker.function("f", { concurrency: "4" }, () => null), /"concurrency"/);
+  for (const n of [1, 2]) {
+    assert.equal((await worker.send("t", n, { key: null })).repeat, false);
+    assert.equal((await submit(n, { key: null })).repeat, false);
+  }
+  assert.doesNotMatch(worker.logs.join(), /lost the connection/);
+});
+
+Deno.test("what ends each connection that it is sent on is given up", async () => {
+  await using touchy = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, (request) => {
+    const { socket, response } = Deno.upgradeWebSocket(request), send = (reply) => socket.send(JSON.stringify(reply));
+    socket.onmessage = ({ data }) => {
+      const { type, id } = JSON.parse(data);
+      if (data.includes("poison")) socket.close(4000, "no good");
+      else send(type === "hello" ? { type: "welcome", heartbeat: 60_000 } : { type: "ok", id, value: 1 });
+    };
+    return response;
+  });
+  const asks = [(worker) => worker.send("t", "poison"), (worker) => worker.function("poison", () => null)];
+  await Promise.all(asks.map(async (ask) => {
+    const worker = connect({ name: "w", url: `ws://127.0.0.1:${touchy.addr.port}`, token: "t", log() {} });
+    await assert.rejects(ask(worker), /5 connections in a row ended.*no good/);
+    assert.equal(await worker.state.get("s", "k"), 1);
+    await worker.close();
+  }));
 });
 
 Deno.test("a batch function may give promises and errors, and must give one for each record", async () => {

@@ -33,3 +33,26 @@ Deno.test("any JSON comes back as it was, with long numbers beside any text", ()
     { seed: 21, numRuns: 1000 },
   );
 });
+
+Deno.test("nothing is written as null or {} that is neither", () => {
+  const lost = [
+    NaN,
+    undefined,
+    () => {},
+    new Date(NaN),
+    new Map(),
+    Promise.resolve(),
+    new Error(),
+    new Float32Array(1),
+  ];
+  for (const each of lost) assert.throws(() => stringify({ id: 1n, list: [each] }), /list\[0\] is .* JSON can't hold/);
+  const kept = {
+    gone: undefined,
+    at: new Date(0),
+    own: new (class {
+      n = 1;
+    })(),
+    constructor: null,
+  };
+  assert.equal(stringify(kept), '{"at":"1970-01-01T00:00:00.000Z","own":{"n":1},"constructor":null}');
+});
