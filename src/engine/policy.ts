@@ -6,7 +6,6 @@ import { messageOf, RecordError, SoharaError } from "../util/errors.ts";
 import { eventOf, placeOf, type Provenance } from "../data/lineage.ts";
 import { maskCredentials } from "../data/masking.ts";
 import { memoized } from "../util/memo.ts";
-import { masker } from "../data/secrets.ts";
 import type { Fault } from "./chunks.ts";
 import { failureBatch } from "./failure_batch.ts";
 import { type Failure, type Node, provenanceOf, recordOf } from "./node.ts";
@@ -119,8 +118,8 @@ export function stepError(context: StepContext, cause: unknown, place?: string):
 }
 
 /** Makes a step's message fit to be shown or stored: it has no secret, and no advice that can't be followed. */
-function wordingOf({ step, plan, declared }: StepContext): (message: string) => string {
-  const mask = masker(plan.env.values()), sources = plan.steps.filter(({ kind }) => kind === "source");
+function wordingOf({ step, plan, declared, host: { mask } }: StepContext): (message: string) => string {
+  const sources = plan.steps.filter(({ kind }) => kind === "source");
   // Bad rows tend to fail alike.
   return memoized((message) => mask(withUsefulAdvice(message, { options: step.options, declared }, sources)));
 }

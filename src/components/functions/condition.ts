@@ -2,7 +2,7 @@ import type { StepContext } from "../../contracts/context.ts";
 import type { Output, Report } from "../../contracts/output.ts";
 import type { Batch } from "../../data/batch.ts";
 import { parseJson } from "../../data/json_read.ts";
-import { show } from "../../data/json_write.ts";
+import { typeName } from "../../data/value.ts";
 import { RecordError } from "../../util/errors.ts";
 import { invocationsOf, invoke, openFunction } from "./caller.ts";
 
@@ -22,7 +22,8 @@ export async function functionCondition(
         if (result === true) passed.add(row);
         else if (result instanceof RecordError) report.fail(batch, row, result);
         else if (result !== false && result !== null) {
-          const problem = `the function "${name}" is a condition, and must give true or false, not ${show(result)}`;
+          // The result is not quoted, since an endpoint may echo a secret that only its declaration knows.
+          const problem = `the function "${name}" is a condition, and must give true or false, not ${typeName(result)}`;
           report.fail(batch, row, new RecordError(problem));
         }
       });

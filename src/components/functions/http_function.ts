@@ -52,8 +52,10 @@ export class HttpFunction extends HttpClient<CallerContext> implements FunctionH
       const call = this.request.bind(batch, SILENT_REPORT)(0);
       call.idempotencyKey = key;
       if (!isTelemetry(cause)) call.trace = cause.trace;
-      const { value } = await this.exchange(call, (exchange) => readWhole(exchange, this.options), interrupted);
-      invocation.result = resultOf(this.name, toJsonBytes(value));
+      invocation.result = await this.exchange(call, async (exchange) => {
+        const { value } = await readWhole(exchange, this.options);
+        return resultOf(this.name, toJsonBytes(value), (text) => exchange.excerpt(text));
+      }, interrupted);
     } catch (error) {
       if (!(error instanceof RecordError) || error === interrupted?.reason) throw error;
       invocation.result = error;

@@ -12,12 +12,16 @@ import { RecordError } from "../../util/errors.ts";
 
 const DOLLAR = 0x24, BACKSLASH = 0x5c;
 
-/** What a function gave for one record: the JSON, or the failure that a `{"$error": …}` stands for. */
-export function resultOf(name: string, json: Uint8Array): Uint8Array | RecordError {
+/**
+ * What a function gave for one record: the JSON, or the failure that a `{"$error": …}` stands for, also as an item of a
+ * list. `quote` makes the function's own words fit for a message.
+ */
+export function resultOf(name: string, json: Uint8Array, quote = (text: string) => text): Uint8Array | RecordError {
   // Few results can spell that name, and only those are decoded.
   const value = json.includes(DOLLAR) || json.includes(BACKSLASH) ? parseJson(json) : undefined;
-  if (!(value instanceof Map) || !value.has("$error")) return json;
-  return failureOf(name, toText(value.get("$error")!), value.get("retry") === true);
+  const failure = (Array.isArray(value) ? value : [value]).find((each) => each instanceof Map && each.has("$error"));
+  if (!(failure instanceof Map)) return json;
+  return failureOf(name, quote(toText(failure.get("$error")!)), failure.get("retry") === true);
 }
 
 export function failureOf(name: string, message: string, isRetried: boolean): RecordError {

@@ -227,7 +227,7 @@ Deno.test("a condition holds the flow until its function is there, and then lets
   const results = [[true], [false], [{ $error: "busy", retry: true }, true], ["yes"], [null]];
   await using _worker = await offering(served, mapping(({ n }) => results[n].shift()));
   await holds(served, "out.jsonl", [{ n: 0 }, { n: 2 }]);
-  assert.match(JSON.stringify(await served.listed("dead-letters", 1)), /must give true or false, not \\"yes\\"/);
+  assert.match(JSON.stringify(await served.listed("dead-letters", 1)), /must give true or false, not text/);
 });
 
 Deno.test("a subflow calls functions, and a dead letter is redriven through one", async () => {

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { scratch, sohara } from "../../support/cli.ts";
 import { administered, environment } from "../admin/support.ts";
-import { holds } from "../support.ts";
+import { eventually, holds } from "../support.ts";
 import { connect, mapping, numbered, offering, serveCall } from "./support.ts";
 
 const lines = (records) => records.map((record) => `${JSON.stringify(record)}\n`).join("");
@@ -14,6 +14,7 @@ function endpoint() {
     const { n } = await request.json(), headers = Object.fromEntries(request.headers);
     requests.push(headers);
     if (headers.authorization !== "Bearer issued") return new Response(null, { status: 401 });
+    if (n === -1) return Response.json({ $error: `no ${headers["x-key"]} or ${headers.authorization}` });
     return n === 13 ? new Response(`not for ${headers["x-key"]}`, { status: 422 }) : Response.json({ n: 2 * n });
   });
   const url = `http://127.0.0.1:${server.addr.port}`;
@@ -41,6 +42,28 @@ Deno.test("a served flow calls an HTTP function of sohara.yaml with its auth, an
   assert.deepEqual({ kind, state, records, errors }, { kind: "http", state: "ready", records: 4, errors: 1 });
   await using worker = await connect(served);
   assert.match((await worker.request({ type: "register_function", name: "double" })).message, /sohara.yaml declares/);
+});
+
+Deno.test("the secrets that a function's error quotes are masked wherever the error goes", async () => {
+  using _variables = environment({ FUNCTION_KEY: "key-of-the-function" });
+  await using api = endpoint();
+  const flow = (name) => `
+triggers: [{ type: manual }]
+steps: [{ call: ${name}, errors_to: bad }, { noop: {}, kind: sink }, { id: bad, kind: sink, file: ${name}.jsonl }]`;
+  await using served = await administered({
+    "sohara.yaml": api.settings,
+    "a.yaml": flow("double"),
+    "b.yaml": flow("f"),
+    "c.yaml": "triggers: [{ type: manual }]\nsteps: [{ call: double }, noop]\non_failure: [{ file: failed.jsonl }]",
+  });
+  await using _worker = await offering(served, mapping(() => ({ $error: "no key-of-the-function or Bearer ***" })));
+  const masked = /failed: no \*{3} or (Bearer )?\*{3}/;
+  for (const [name, file] of [["a", "double"], ["b", "f"], ["c", "failed"]]) {
+    await served.submit(name, [{ n: -1 }]);
+    await eventually(() => assert.match(served.read(`${file}.jsonl`), masked));
+  }
+  const options = { cwd: served.cwd, env: { FUNCTION_KEY: "key-of-the-function" }, stdin: '{"n":-1}' };
+  assert.match((await sohara(["run", "-e", "call: double"], options)).stderr, masked);
 });
 
 Deno.test("a run calls an HTTP function, and says what to do about any other", async () => {
