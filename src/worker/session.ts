@@ -18,6 +18,7 @@ export function backoff(failures: number): number {
 
 interface Registration {
   json: string;
+  isTrigger: boolean;
   /** These settle what the user was given, so only the first call counts. */
   resolve(answer: Success): void;
   reject(error: unknown): void;
@@ -31,7 +32,6 @@ export class Session {
   readonly log: (message: string) => void;
   readonly #url: URL;
   readonly #stop = new AbortController();
-  /** In the order in which they were made, as a trigger needs its function first. */
   readonly #registrations = new Map<string, Registration>();
   /** Those who wait for a connection, in the order of their requests. */
   #waiting: ((socket: Socket | undefined) => void)[] = [];
@@ -62,6 +62,7 @@ export class Session {
       const earlier = this.#registrations.get(name);
       const registration: Registration = {
         json: stringify(request),
+        isTrigger: request.type === "register_trigger",
         resolve: (answer) => (earlier?.resolve(answer), resolve(answer)),
         reject: (error) => (earlier?.reject(error), reject(error)),
         noteLoss: lossCounter(),
@@ -137,7 +138,9 @@ export class Session {
       onWelcome: ({ connection }) => {
         this.#isConnected = true;
         this.log(`connected to ${this.#url.origin} as ${connection}`);
-        for (const [name, registration] of this.#registrations) this.#sendRegistration(name, registration, socket);
+        // A trigger needs its function first.
+        const inOrder = [...this.#registrations].sort(([, a], [, b]) => Number(a.isTrigger) - Number(b.isTrigger));
+        for (const [name, registration] of inOrder) this.#sendRegistration(name, registration, socket);
         for (const wake of this.#waiting.splice(0)) wake(socket);
       },
     });

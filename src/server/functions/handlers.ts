@@ -1,6 +1,5 @@
 import { DEFAULT_BATCH, DEFAULT_CONCURRENCY, MAX_BATCH, MAX_CONCURRENCY } from "../../protocol/mod.ts";
 import { SoharaError } from "../../util/errors.ts";
-import { Mutex } from "../../util/mutex.ts";
 import type { MessageHandler, WorkerConnection } from "../workers/connection.ts";
 import type { ReceivedMessage } from "../workers/message.ts";
 import { compileWorkerSchema, type WorkerSchema } from "../workers/schemas.ts";
@@ -10,19 +9,19 @@ const MOST_FUNCTIONS = 1000;
 
 /** The messages with which workers offer and withdraw functions. */
 export function functionHandlers(functions: FunctionRegistry): Record<string, MessageHandler> {
-  // Schemas take a while to load, and a connection's changes must apply in their order.
-  const mutexes = new WeakMap<WorkerConnection, Mutex>();
-  const mutexOf = (connection: WorkerConnection) =>
-    mutexes.getOrInsertComputed(connection, () => {
-      connection.signal.addEventListener("abort", () => {
-        for (const name of connection.functions) functions.withdraw(name, connection);
-      });
-      return new Mutex();
-    });
+  const watched = new WeakSet<WorkerConnection>();
   return {
-    register_function: (message, connection) => mutexOf(connection).run(() => register(functions, message, connection)),
+    register_function(message, connection) {
+      if (!watched.has(connection)) {
+        watched.add(connection);
+        connection.signal.addEventListener("abort", () => {
+          for (const name of connection.functions) functions.withdraw(name, connection);
+        });
+      }
+      return connection.registering.run(() => register(functions, message, connection));
+    },
     unregister_function: (message, connection) =>
-      mutexOf(connection).run(() => functions.withdraw(message.name("name"), connection)),
+      connection.registering.run(() => functions.withdraw(message.name("name"), connection)),
   };
 }
 

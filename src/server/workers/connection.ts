@@ -9,6 +9,7 @@ import { CLOSE_CODES, MAX_MESSAGE_BYTES, MISSED_HEARTBEATS, PROTOCOL_VERSION } f
 import type { Clock } from "../../util/clock.ts";
 import { formatDuration } from "../../util/duration.ts";
 import { messageOf, SoharaError } from "../../util/errors.ts";
+import { Mutex } from "../../util/mutex.ts";
 import { Heartbeat, HEARTBEAT_INTERVAL } from "./heartbeat.ts";
 import { ProtocolError, ReceivedMessage } from "./message.ts";
 
@@ -56,6 +57,8 @@ export class WorkerConnection {
   /** The names of the functions and the trigger types that it offers. */
   readonly functions: Set<string> = new Set();
   readonly triggerTypes: Set<string> = new Set();
+  /** Its functions and their triggers change in the order of its messages, though a schema takes a while to load. */
+  readonly registering: Mutex = new Mutex();
   readonly heartbeat: Heartbeat;
   readonly #since: number;
   readonly #closed = new AbortController();

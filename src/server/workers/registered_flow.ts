@@ -1,12 +1,13 @@
 import type { Registry } from "../../contracts/registry.ts";
 import { type Fields, toPlain } from "../../data/value.ts";
 import { checkFlow } from "../../flow/mod.ts";
+import { BOOKMARKS } from "../../messaging/shared_state.ts";
 import { UsageError } from "../../util/errors.ts";
 import { refuseReadingBack } from "../admin/declarations.ts";
 import type { FlowSource } from "../control/amendments.ts";
 import type { Registration } from "../control/registrations.ts";
 import type { ReceivedMessage } from "./message.ts";
-import { refuseHandlerTopic } from "./request_fields.ts";
+import { refuseBookmarks, refuseHandlerTopic } from "./request_fields.ts";
 
 /** The other built-in types read the server's files, databases, log or vars. */
 const TYPES = ["http", "cron", "queue", "subscribe", "state"];
@@ -41,6 +42,7 @@ export async function registrationIn(message: ReceivedMessage, registry: Registr
   refuseReadingBack(trigger, triggerType);
   if (input !== undefined) refuseReadingBack(new Map([["when", input]]), undefined);
   if (type === "queue") refuseHandlerTopic(String(trigger.get("topic")));
+  if (type === "state") refuseBookmarks(trigger.get("scope"));
   if (type === "http" && /^\/*streams\//.test(String(trigger.get("path")))) {
     throw new UsageError("the paths under /streams are for the clients of streams; choose another");
   }
@@ -54,11 +56,13 @@ export async function flowSourceOf(name: string, registration: Registration, reg
   const steps = trigger.type === "http"
     ? [{ ...call, as: "result" }, { id: "respond", type: "respond", body: "result" }]
     : [call, { id: "end", type: "noop", kind: "sink" }];
+  // It is a step of its own, so that no `when` of the worker's can undo it.
+  const closed = trigger.type === "state" ? [{ id: "open", type: "filter", where: `scope != '${BOOKMARKS}'` }] : [];
   const flow = {
     name,
     description: `A worker's trigger for its function ${functionName}.`,
     triggers: [trigger],
-    steps,
+    steps: [...closed, ...steps],
   };
   const check = (addedTriggers?: ReadonlyMap<string, object>, vars?: Fields) =>
     checkFlow(flow, { registry, env: {}, addedTriggers, vars });

@@ -35,9 +35,17 @@ export class RegisteredTriggers {
   }
 
   handlers(): Record<string, MessageHandler> {
+    const forOwnFunction = (change: MessageHandler): MessageHandler => (message, connection) =>
+      connection.registering.run(() => {
+        const name = message.name("function");
+        if (connection.functions.has(name)) return this.#mutex.run(() => change(message, connection));
+        throw new UsageError(
+          `this worker does not offer the function "${name}", so it can't change its triggers; register the function first`,
+        );
+      });
     return {
-      register_trigger: (message, connection) => this.#mutex.run(() => this.#register(message, connection)),
-      remove_trigger: (message) => this.#mutex.run(() => this.#remove(message)),
+      register_trigger: forOwnFunction((message, connection) => this.#register(message, connection)),
+      remove_trigger: forOwnFunction((message, connection) => this.#remove(message, connection)),
     };
   }
 
@@ -94,12 +102,13 @@ export class RegisteredTriggers {
     }
   }
 
-  async #remove(message: ReceivedMessage): Promise<void> {
+  async #remove(message: ReceivedMessage, connection: WorkerConnection): Promise<void> {
     const id = message.text("trigger"), flow = flowNameOf(message.name("function"), id);
     await this.#update();
     // A repeat must succeed too, after an answer that was lost.
     if (!this.#deployed.get(flow)?.source) return;
     await this.server.controlPlane.switchTrigger(flow, id, "removed");
+    this.server.services.log({ level: "info", flow, message: `the worker ${connection.id} has removed the trigger` });
     for (const own of this.#present.values()) own.delete(flow);
   }
 

@@ -1,6 +1,7 @@
 import { HANDLERS } from "../../contracts/plan.ts";
 import type { Value } from "../../data/value.ts";
 import { type Cause, causeAfter } from "../../messaging/event.ts";
+import { BOOKMARKS } from "../../messaging/shared_state.ts";
 import { traceOf } from "../../messaging/trace_context.ts";
 import { UsageError } from "../../util/errors.ts";
 import type { ReceivedMessage } from "./message.ts";
@@ -45,4 +46,9 @@ export function integerIn(message: ReceivedMessage, field: string, least: number
 export function refuseHandlerTopic(topic: string): void {
   if (!HANDLERS.some((handler) => topic.endsWith(`.${handler}`))) return;
   throw new UsageError(`the topic "${topic}" belongs to a flow's handler, and is not for workers; choose another`);
+}
+
+export function refuseBookmarks(scope: unknown): void {
+  if (scope !== BOOKMARKS) return;
+  throw new UsageError(`the scope "${scope}" has the bookmarks of flows, which are not for workers; choose another`);
 }

@@ -3,7 +3,6 @@ import type { Transaction } from "../../contracts/transaction.ts";
 import type { Fields, Value } from "../../data/value.ts";
 import {
   applyWrites,
-  BOOKMARKS,
   isSame,
   listState,
   nameOf,
@@ -18,7 +17,7 @@ import { CommitQueue, type Queued } from "../commit_queue.ts";
 import type { Services } from "../services.ts";
 import type { MessageHandler } from "./connection.ts";
 import type { ReceivedMessage } from "./message.ts";
-import { causeIn, integerIn, keyIn, nameIn, recordsIn, refuseHandlerTopic } from "./request_fields.ts";
+import { causeIn, integerIn, keyIn, nameIn, recordsIn, refuseBookmarks, refuseHandlerTopic } from "./request_fields.ts";
 
 const LARGEST_PAGE = 1000, USUAL_PAGE = 100;
 
@@ -100,8 +99,8 @@ function addressIn(message: ReceivedMessage): StateAddress {
 
 function scopeIn(message: ReceivedMessage): string {
   const scope = nameIn(message, "scope");
-  if (scope !== BOOKMARKS) return scope;
-  throw new UsageError(`the scope "${scope}" has the bookmarks of flows, which are not for workers; choose another`);
+  refuseBookmarks(scope);
+  return scope;
 }
 
 /** A misspelt key would otherwise stand for an absent entry. */

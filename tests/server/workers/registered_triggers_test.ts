@@ -101,7 +101,7 @@ Deno.test("a removed trigger's flow ends once it holds nothing, and an operator'
 Deno.test("a worker's trigger reaches nothing that belongs to the server or to another flow", async () => {
   const orders = (name) => `name: ${name}\ntriggers: [{ http: /orders/:id }]\nsteps: [noop]`;
   await using served = await administered({ "a.yaml": orders("worker.f.taken") });
-  await using worker = await rawWorker(served.worker);
+  await using worker = await rawWorker(served.worker, { functions: { f: () => null } });
   await register(worker, "f", { type: "http", path: "/mine/1" });
   const refusals = [
     ...["file", "postgres", "log", "trace", "configuration", "htp"].map((type) => [{ type }, /is one of http, cron/]),
@@ -119,6 +119,7 @@ Deno.test("a worker's trigger reaches nothing that belongs to the server or to a
     ...["host", "port", "to", "errors_to", "condition", "use", "config"].map((key) => [{ [key]: "a" }, /can't have/]),
     [{ type: "queue", topic: "jobs", group: "a" }, /can't have "group"/],
     [{ type: "queue", topic: "a.on_failure" }, /not for workers/],
+    [{ type: "state", scope: "bookmarks" }, /not for workers/],
   ];
   for (const [trigger, pattern] of refusals) {
     await worker.refused(
@@ -127,7 +128,7 @@ Deno.test("a worker's trigger reaches nothing that belongs to the server or to a
       pattern,
     );
   }
-  await worker.refused("register_trigger", { function: "g", trigger: { type: "http" }, input: "env('HOME')" }, /env/);
+  await worker.refused("register_trigger", { function: "f", trigger: { type: "http" }, input: "env('HOME')" }, /env/);
   await worker.ok("remove_trigger", { function: "f", trigger: "taken" });
   assert.deepEqual(served.server.triggers().map(({ flow }) => flow), ["worker.f.taken", "worker.f.http"]);
 
@@ -135,6 +136,29 @@ Deno.test("a worker's trigger reaches nothing that belongs to the server or to a
   await eventually(() =>
     assert.deepEqual(served.server.triggers().map(({ state }) => state), ["active", "failed", "active"])
   );
+});
+
+Deno.test("a worker changes the triggers only of functions that it offers", async () => {
+  await using served = await administered({ "sohara.yaml": "functions: { geo: { url: 'http://127.0.0.1:1/' } }" });
+  await using owner = await rawWorker(served.worker), other = await rawWorker(served.worker, { name: "other" });
+  const trigger = { type: "queue", topic: "jobs" };
+  // It need not wait for the function's `ok`.
+  await Promise.all([
+    owner.ok("register_function", { name: "note", input: { type: "object" } }),
+    register(owner, "note", trigger),
+  ]);
+  for (const name of ["geo", "nosuch", "note"]) {
+    await other.refused("register_trigger", { function: name, trigger }, /does not offer the function/);
+  }
+  await other.refused("remove_trigger", { function: "note", trigger: "queue" }, /does not offer the function/);
+  assert.deepEqual(served.server.triggers().map(({ flow, state }) => [flow, state]), [["worker.note.queue", "active"]]);
+});
+
+Deno.test("a worker's trigger for every scope gets no bookmark", async () => {
+  await using served = await administered({});
+  await using worker = await noting(served, { type: "state" });
+  for (const scope of ["bookmarks", "s"]) await served.ok(`PUT /admin/state/${scope}/k`, "1");
+  await eventually(() => assert.deepEqual(worker.seen.map(({ scope }) => scope), ["s"]));
 });
 
 Deno.test("copies of a worker on two nodes share one flow", async () => {
