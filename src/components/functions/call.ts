@@ -11,7 +11,7 @@ import { parseJson } from "../../data/json_read.ts";
 import { Shape } from "../../data/shape.ts";
 import { compile, type Compiled } from "../../expr/compile.ts";
 import { RecordError } from "../../util/errors.ts";
-import { extended, replaced } from "../web/replies.ts";
+import { extended, replaced, type Reply } from "../web/replies.ts";
 import { invocationsOf, invoke, openFunction } from "./caller.ts";
 import { recordsInPlace } from "./results.ts";
 
@@ -78,12 +78,18 @@ class CallStep implements Operator, CallsOut {
     const { as } = this.options, { rows, lineage } = batch;
     const replies = () => indexes.map((index, at) => ({ index, value: parseJson(results[at]) }));
     if (as !== undefined) return extended(asObjects(batch), replies(), as);
-    return recordsInPlace(results, (row) => lineage(rows[indexes[row]])) ?? replaced(batch, replies(), out);
+    return recordsInPlace(results, (row) => lineage(rows[indexes[row]])) ??
+      replaced(batch, replies().map(withoutNulls), out);
   }
 
   async close(): Promise<void> {
     await this.#function?.close?.();
   }
+}
+
+/** `null` stands for no record, in a list too. */
+function withoutNulls({ index, value }: Reply): Reply {
+  return { index, value: Array.isArray(value) ? value.filter((item) => item !== null) : value };
 }
 
 /** A record that is no object has no fields to keep beside the result. */

@@ -110,20 +110,20 @@ export class WorkerFunction {
   }
 
   #read(answer: ReceivedMessage, sent: Invocation[], output: WorkerSchema | undefined): void {
-    if (answer.type === "error") {
-      const message = answer.text("message"), isRetried = answer.optional.flag("retry") ?? false;
-      const isSplit = !isRetried && sent.length > 1;
+    const results = answer.type === "ok" ? answer.results() : undefined;
+    if (results?.length === sent.length) this.#readResults(results, sent, output);
+    else {
+      const message = results
+        ? `it must give one result for each record, and gave ${results.length} for ${sent.length}`
+        : answer.text("message");
+      const isRetried = !results && (answer.optional.flag("retry") ?? false), isSplit = !isRetried && sent.length > 1;
       if (isSplit) return sent.forEach(({ key }) => this.suspects.narrow(key, Math.ceil(sent.length / 2)));
       for (const invocation of sent) invocation.result = failureOf(this.name, message, isRetried);
-    } else this.#readResults(answer.results(), sent, output);
+    }
     for (const { key } of sent) this.suspects.clear(key);
   }
 
   #readResults(results: Uint8Array[], sent: Invocation[], output: WorkerSchema | undefined): void {
-    if (results.length !== sent.length) {
-      const problem = `it must give one result for each record, and gave ${results.length} for ${sent.length}`;
-      return sent.forEach((invocation) => invocation.result = failureOf(this.name, problem, false));
-    }
     sent.forEach((invocation, index) => invocation.result = resultOf(this.name, results[index]));
     if (!output) return;
     const given = sent.filter(({ result }) => result instanceof Uint8Array && result[0] !== NULL);

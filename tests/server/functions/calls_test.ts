@@ -217,6 +217,19 @@ Deno.test("a wrong number of results fails the call's records, and says so", asy
   await assertRefused(served.call("POST /admin/functions/g/call", {}), 404, /function "g"/);
 });
 
+Deno.test("a result that is left out, or an error in a list, fails its own record alone", async () => {
+  await using served = await serveCall();
+  const lists = { 60: [{ n: 60 }, { $error: "in a list" }], 70: [null, { n: 70 }], 80: [null] };
+  await using _worker = await offering(
+    served,
+    (call, worker) =>
+      worker.answer(call, call.records.filter(({ n }) => n !== 50).map((each) => lists[each.n] ?? each)),
+  );
+  await served.submit("a", numbered(100));
+  await holds(served, "out.jsonl", numbered(100).filter(({ n }) => ![50, 60, 80].includes(n)));
+  assert.match(JSON.stringify(await served.listed("dead-letters", 2)), /gave 0 for 1.*in a list/);
+});
+
 Deno.test("a condition holds the flow until its function is there, and then lets only some records in", async () => {
   const trigger = { condition: { function: "f" }, retry: { max: 1, backoff: "5ms" } };
   await using served = await serve([OUT], { trigger });
