@@ -17,6 +17,8 @@ export class OutsideBinding implements Binding {
   #lastOffer?: TypeOffer;
   #isStandingBy = false;
   #failure?: string;
+  /** Why the worker is kept waiting, though nothing is wrong with it. */
+  #hold?: string;
   #logged?: string;
 
   constructor(readonly context: TriggerContext, readonly offers: TypeOffers) {
@@ -32,7 +34,8 @@ export class OutsideBinding implements Binding {
   }
 
   describe(): string {
-    return this.#session ? `bound to ${this.#session.offer.connection.id}` : "a worker of another node has it";
+    if (this.#session) return `bound to ${this.#session.offer.connection.id}`;
+    return this.#hold ?? "a worker of another node has it";
   }
 
   trouble(): string | undefined {
@@ -40,7 +43,9 @@ export class OutsideBinding implements Binding {
   }
 
   waitsFor(): string | undefined {
-    if (this.#session?.isAccepted || this.#isStandingBy || this.#failure !== undefined) return undefined;
+    if (this.#session?.isAccepted || this.#isStandingBy || (this.#failure ?? this.#hold) !== undefined) {
+      return undefined;
+    }
     return this.#session
       ? `it waits for ${this.#session.offer.connection.id} to bind it`
       : `it waits for a worker that offers the trigger type "${this.context.step.type}"`;
@@ -60,13 +65,13 @@ export class OutsideBinding implements Binding {
     const { context } = this, { store, key, step } = context;
     if (!this.offers.choose(step)) {
       this.#isStandingBy = false;
-      this.#failure = undefined;
+      this.#failure = this.#hold = undefined;
       this.#logOnce("info", `the trigger is pending: ${this.waitsFor()}`);
       return Infinity;
     }
     const lease = await store.acquire(key);
     this.#isStandingBy = !lease;
-    if (!lease) return (this.#failure = undefined, LOOK_INTERVAL);
+    if (!lease) return (this.#failure = this.#hold = undefined, LOOK_INTERVAL);
     try {
       // Workers may have come or gone meanwhile.
       const chosen = this.offers.choose(step, this.#lastOffer);
@@ -74,7 +79,7 @@ export class OutsideBinding implements Binding {
       this.#lastOffer = chosen.offer;
       this.#session = new BindingSession(chosen.offer, context, lease, () => this.#logged = undefined);
       await this.#session.run(this.offers.open(this.#session), chosen.options);
-      this.#failure = undefined;
+      this.#failure = this.#hold = undefined;
       return 0;
     } finally {
       this.#session = undefined;
@@ -83,8 +88,11 @@ export class OutsideBinding implements Binding {
   }
 
   #fail(error: unknown): void {
-    this.#failure = messageOf(error);
+    const isHeld = error instanceof Refusal && error.reason === "backlog";
+    this.#failure = isHeld ? undefined : messageOf(error);
+    this.#hold = isHeld ? `it is held back: ${error.message}` : undefined;
     this.#isStandingBy = false;
+    if (this.#hold) return this.#logOnce("info", this.#hold);
     if (error instanceof Refusal && error.reason === "stopping") return;
     this.#logOnce("error", `the trigger has failed, and is tried again: ${this.#failure}`);
   }

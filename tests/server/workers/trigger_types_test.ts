@@ -108,6 +108,8 @@ Deno.test("a full backlog refuses events, and none passes a refused one that has
   await worker.refused("submit", tick(bind, 0, { key: "k" }), /max_backlog/, true);
   assert.equal(worker.bindings.size, 1);
   await worker.refused("submit", tick(bind, 4, { position: 4 }), /max_backlog/, true);
+  await served.hasLogged(/held back.*max_backlog/);
+  assert.equal(served.server.triggers()[0].state, "active");
   await served.ok("POST /admin/resume");
   await holds(served, "out.jsonl", [{ n: 1 }, { n: 2 }, { n: 3 }]);
   await worker.refused("submit", tick(bind, 5, { position: 5 }), /no binding/, true);
