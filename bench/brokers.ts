@@ -1,7 +1,8 @@
 // Broker, filter, map, broker under `serve`, against other programs on the same messages, and what the store is asked to
-// do meanwhile. Rates count the messages that are read, from the first result to the last, so they leave start-up out.
+// do meanwhile. Rates count the messages that are read, from the first result on, so they leave start-up out. A trial
+// ends with the last result, or after `TRIAL_SECONDS`.
 //
-//   [ROUNDS=3] [MESSAGES=100000] deno task bench:brokers [BROKER…] [rates|store]
+//   [ROUNDS=3] [TRIAL_SECONDS=4] [MESSAGES=100000] deno task bench:brokers [BROKER…] [rates|store]
 
 import { rmSync } from "node:fs";
 import { openStore } from "../src/store/mod.ts";
@@ -17,7 +18,8 @@ import { cpuSecondsOf, serve, ServerProcess, sleep, whole } from "./serve/proces
 
 const RIGS: Record<string, () => Promise<Rig>> = { kafka: kafkaRig, amqp: amqpRig, nats: natsRig };
 
-const ROUNDS = Number(Deno.env.get("ROUNDS") ?? 3), PART = 1000, CUSTOMERS = 10_000;
+const ROUNDS = Number(Deno.env.get("ROUNDS") ?? 3), SECONDS = Number(Deno.env.get("TRIAL_SECONDS") ?? 4);
+const PART = 1000, CUSTOMERS = 10_000;
 const STATUSES = ["paid", "pending", "refunded", "shipped"], COUNTRIES = ["US", "DE", "FR", "JP", "BR", "IN"];
 
 /** Each job's steps, and how many results it makes of so many orders. */
@@ -53,11 +55,13 @@ interface Pace {
   /** Of CPU, for each message. */
   microseconds: number;
   megabytes: number;
+  /** How many messages it has read in all. */
+  messages: number;
 }
 
 async function watch(program: ServerProcess, trial: Trial, size: number, results: number): Promise<Pace> {
   let first, megabytes = 0;
-  for (let progressAt = performance.now(), before = 0;; await sleep(20)) {
+  for (let progressAt = performance.now(), before = 0;; await sleep(40)) {
     const written = await trial.written(), now = performance.now();
     if (written > before) [before, progressAt] = [written, now];
     if (program.hasEnded || written > results || now > progressAt + 60_000) {
@@ -65,9 +69,11 @@ async function watch(program: ServerProcess, trial: Trial, size: number, results
     }
     if (written > 0) first ??= { written, now, cpu: program.cpuSeconds() };
     megabytes = Math.max(megabytes, program.megabytes());
-    if (!first || written < results) continue;
-    const read = size * (1 - first.written / results), cpu = program.cpuSeconds() - first.cpu;
-    return { rate: 1000 * read / (now - first.now), microseconds: 1e6 * cpu / read, megabytes };
+    if (!first || progressAt < now || (written < results && now < first.now + 1000 * SECONDS)) continue;
+    if (written === first.written) throw new Error("all results came at once. Give more `MESSAGES`");
+    const read = size * (written - first.written) / results, cpu = program.cpuSeconds() - first.cpu;
+    const messages = size * written / results;
+    return { rate: 1000 * read / (now - first.now), microseconds: 1e6 * cpu / read, megabytes, messages };
   }
 }
 
@@ -120,7 +126,7 @@ async function store(rig: Rig): Promise<void> {
     const cpu = cpuSecondsOf(redis.pid), opened = await openStore(adapter);
     const { version: commits } = await opened.commit({ writes: [{ key: ["bench"], value: new Uint8Array() }] });
     await opened.close();
-    const counts = [rig.size / commits, pace.rate * commits / rig.size, bytes / commits].map(whole);
+    const counts = [pace.messages / commits, pace.rate * commits / pace.messages, bytes / commits].map(whole);
     printRow([
       name,
       whole(pace.rate),
@@ -140,7 +146,7 @@ for (const [broker, start] of chosen(RIGS)) {
   await using rig = await start();
   rig.size = Number(Deno.env.get("MESSAGES") ?? rig.size);
   for (const [, table] of chosen({ rates, store })) {
-    console.log(`\n${broker}, ${whole(rig.size)} messages\n`);
+    console.log(`\n${broker}, up to ${whole(rig.size)} messages\n`);
     await table(rig);
   }
 }

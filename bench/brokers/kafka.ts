@@ -26,7 +26,7 @@ export async function kafkaRig(): Promise<Rig> {
   }
 
   return {
-    size: 2_000_000,
+    size: 1_500_000,
     async trial(orders) {
       const input = await (filled ??= filledTopic(orders())), group = crypto.randomUUID();
       const output = await cluster.topic(await createTopic(server, { partitions: PARTITIONS }));

@@ -7,7 +7,7 @@ export async function natsRig(): Promise<Rig> {
   const nats = await natsWithClient(), { servers, manager } = nats;
   let filled: Promise<void> | undefined;
   return {
-    size: 300_000,
+    size: 150_000,
     async trial(orders) {
       await (filled ??= nats.addStream("in").then(() => fill(adapter, { servers }, "in.orders", orders())));
       await nats.addStream("out");
