@@ -13,7 +13,7 @@ export class AdaptiveBatchSize {
   #fixedCost = 0;
 
   /** Fewer than `least` would leave some of a step's `concurrency` unused. */
-  constructor(public least: number) {
+  constructor(public least: number, readonly most = MOST_EVENTS) {
     this.size = least;
   }
 
@@ -29,15 +29,15 @@ export class AdaptiveBatchSize {
     const budget = this.#fixedCost + ROUND_MILLISECONDS, fitting = Math.floor(events * budget / milliseconds);
     if (milliseconds > budget) this.size = Math.max(Math.min(fitting, this.size), this.least);
     else if (events === this.size) {
-      this.size = Math.min(Math.max(fitting, events + 1), 8 * events, Math.max(MOST_EVENTS, this.least));
+      this.size = Math.min(Math.max(fitting, events + 1), 8 * events, Math.max(this.most, this.least));
     }
   }
 }
 
 /** The size of a reader's rounds, and the pauses between them. */
 export class RoundPace extends AdaptiveBatchSize {
-  constructor({ steps }: Plan) {
-    super(Math.max(1, ...steps.map(({ options }) => Number(options.concurrency) || 1)));
+  constructor({ steps }: Plan, most?: number) {
+    super(Math.max(1, ...steps.map(({ options }) => Number(options.concurrency) || 1)), most);
   }
 
   /** Notes what a round has taken of the `size` events that it asked for, and gives the time to wait before the next. */

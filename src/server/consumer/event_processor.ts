@@ -119,6 +119,8 @@ export class EventProcessor implements RoundHooks {
     this.replies.cause = { hops, trace: causes.length > 0 && isTelemetry(causes[0]) ? TELEMETRY_TRACE : undefined };
     this.begin("whole");
     for (const arrivals of all) {
+      // A step's request for the last batch goes out first, so that this one is read while the step waits for the answer.
+      if (arrivals !== all[0]) await this.#yielder.yieldIfDue();
       const { trigger, size } = arrivals, input = this.#inputs.get(trigger);
       this.#noteArrivals(arrivals);
       if (!input) barrier.deadLetters.push(...orphansOf(trigger, await arrivals.read(0, size)));

@@ -14,6 +14,8 @@ import { ReadProgress } from "./progress.ts";
 
 /** To trace some events of a round slows all of it, so only small rounds are traced. Under load there is one a second. */
 const TRACED_SIZE = 200, TRACE_INTERVAL = 1000;
+/** The flow waits for each checkpoint, and a quick one takes only a tenth of a second for so many. */
+const MOST_MESSAGES = 30_000;
 /** A flow that has failed counts as running again after a round, or when it has had no message for this long. */
 const IDLE_AFTER = 3000;
 
@@ -24,7 +26,7 @@ export class BrokerReader {
   #tracedAt = -Infinity;
 
   constructor(readonly connection: BrokerConnection, readonly decoder: MessageDecoder, readonly host: ReaderHost) {
-    this.#pace = new RoundPace(host.options.plan);
+    this.#pace = new RoundPace(host.options.plan, MOST_MESSAGES);
     this.progress = new ReadProgress(connection, host.processor.assignment.isWhole);
   }
 
