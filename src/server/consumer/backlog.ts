@@ -9,6 +9,7 @@ import type { Output } from "../../contracts/output.ts";
 import { returning } from "../../stored/redelivery.ts";
 import { type Backlog, type Node, readsTablesOnly } from "../../engine/node.ts";
 import type { BacklogReader } from "./backlog_reader.ts";
+import { CatchUp } from "./catch_up.ts";
 import { CircuitBreaker, type Outage } from "./circuit_breaker.ts";
 import { Job, type JobFailure, POSTPONED } from "./job.ts";
 import { AdaptiveBatchSize } from "./batch_size.ts";
@@ -39,6 +40,7 @@ export function needsBacklog(node: Node): boolean {
  */
 export class StepBacklog implements Backlog {
   readonly breaker: CircuitBreaker = new CircuitBreaker();
+  readonly catchUp: CatchUp = new CatchUp();
   readonly #batchSize: AdaptiveBatchSize;
   readonly #sources: Set<string>;
   readonly #mask: (text: string) => string;
@@ -84,6 +86,7 @@ export class StepBacklog implements Backlog {
       deadline += part.size * STORING_TIME;
     }
     for (const row of rest.rows) this.#store(this.node.envelopeOf(rest, row, from));
+    this.catchUp.noteJoined(rest.size);
   }
 
   /** Resolves when `next` may have records to give, or the signal aborts. */
@@ -190,7 +193,7 @@ export class StepBacklog implements Backlog {
    * other contents, so such a record is stored before it leaves the flow.
    */
   #hasMadeRecords({ rows, lineage }: Batch): boolean {
-    return rows.some((row) => !this.#sources.has(lineage(row).source));
+    return rows.some((row) => !this.#sources.has(lineage.source ?? lineage(row).source));
   }
 
   /** An event with a time limit has a job to itself, so that the time which that takes is its own. */
@@ -274,6 +277,7 @@ export class StepBacklog implements Backlog {
     } else if (waiting.length < batch.size) {
       breaker.close(failures.length < batch.size || failures.some(({ error }) => error.class === "data"));
       this.#expiry = Infinity;
+      if (stored.size > 0 && waiting.length === 0) this.catchUp.noteCalls(work.job.milliseconds);
       if (wasDown) node.context.log("info", "the destination is back");
     }
     for (const { row, error } of waiting.sort((a, b) => a.row - b.row)) {

@@ -7,6 +7,8 @@ import { BacklogReader } from "./backlog_reader.ts";
 import type { Assignment } from "./assignment.ts";
 import type { TimeLimits } from "./time_limits.ts";
 
+type Exclusively = (work: () => Promise<void>) => Promise<void>;
+
 /** The backlogs of one consumer's steps. */
 export class Backlogs {
   private constructor(readonly redelivery: Redelivery, readonly all: StepBacklog[]) {}
@@ -46,12 +48,19 @@ export class Backlogs {
   }
 
   /** Hands each backlog its records as they fall due, until the signal aborts. */
-  async run(signal: AbortSignal, exclusively: (work: () => Promise<void>) => Promise<void>): Promise<void> {
+  async run(signal: AbortSignal, exclusively: Exclusively): Promise<void> {
     await Promise.all(this.all.map(async (backlog) => {
       for (await backlog.untilDue(signal); !signal.aborted; await backlog.untilDue(signal)) {
         await exclusively(() => this.#handBack(backlog));
       }
     }));
+  }
+
+  /** Resolves once the flow may read more input. See `CatchUp`. */
+  async catchUp(signal: AbortSignal, exclusively: Exclusively): Promise<void> {
+    for (const backlog of this.all) {
+      while (backlog.catchUp.holdsInput && !signal.aborted) await exclusively(() => this.#handBack(backlog));
+    }
   }
 
   /** Waits for the calls that are under way, and commits what came of them. The backlogs have been stopped. */
@@ -75,7 +84,8 @@ export class Backlogs {
   }
 
   async #handBack(backlog: StepBacklog): Promise<void> {
-    const returned = await backlog.next();
+    const started = performance.now(), returned = await backlog.next();
     if (returned.length > 0) await this.redelivery.resume("backlog", returned);
+    backlog.catchUp.noteRound(returned.length, performance.now() - started, backlog.isEmpty);
   }
 }

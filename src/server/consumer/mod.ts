@@ -244,6 +244,7 @@ export class Consumer {
   async #untilRoom(trigger: string | undefined, heedsTopics: boolean): Promise<number> {
     const { room, log, plan } = this.options, { signal } = this.#halt;
     const limit = plan.steps.find(({ id }) => id === trigger)?.trigger?.maxBacklog ?? plan.maxBacklog;
+    await this.#backlogs!.catchUp(signal, (work) => this.#exclusively(work));
     while (!signal.aborted) {
       const rooms = [
         await this.#backlogs!.room(limit ?? DEFAULT_MAX_BACKLOG, trigger),
