@@ -68,17 +68,19 @@ export class EventReader {
     for (let row = eventOf.length - 1; row >= 0; row--) firstRows[eventOf[row]] = row;
     const metadataOf = (index: number) =>
       decoded[index] ??= new Map([...this.metadata ?? [], ...decodeValue(events[index].metadata) as Fields]);
-    return (row) => {
+    const lineage: Lineage = (row) => {
       const index = eventOf[row], event = events[index];
       const path = eventOf[row - 1] === index || eventOf[row + 1] === index ? [row - firstRows[index]] : undefined;
       const { position, time: timestamp, hops, trace } = event;
       const provenance: Provenance = { source, position, path, timestamp, hops, trace };
       // The records of one event share its decoded metadata, which costs them far less than a getter each.
-      if (event.metadata.length === 0) provenance.metadata = this.metadata;
+      if (decoded[index]) provenance.metadata = decoded[index];
+      else if (event.metadata.length === 0) provenance.metadata = this.metadata;
       else if (path) provenance.metadata = metadataOf(index);
       else Object.defineProperty(provenance, "metadata", { enumerable: true, get: () => metadataOf(index) });
       return provenance;
     };
+    return Object.assign(lineage, { source });
   }
 }
 
