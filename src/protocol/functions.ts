@@ -14,6 +14,8 @@ export interface RegisterFunction extends Request {
   batch?: number;
   /** The most unanswered calls of this function on this connection. */
   concurrency?: number;
+  /** The worker can keep one more call waiting. The server sends that only while calls are quick. */
+  prefetch?: boolean;
 }
 
 /** No call follows the answer. Those that the worker has are still to be answered. */
@@ -32,7 +34,9 @@ export interface Call extends Request {
   keys: string[];
   /** How many events led to those of its records, at most. It is left out if they belong to none. */
   hops?: number;
-  /** For each record, its W3C trace context. It is left out if no record has one. */
+  /** The W3C trace context of all its records, if they share one. */
+  trace?: TraceContext;
+  /** Or else that of each record. It is left out if no record has one. */
   traces?: (TraceContext | null)[];
 }
 

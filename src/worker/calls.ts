@@ -3,36 +3,45 @@ import { type Call, MAX_MESSAGE_BYTES, type RecordFailure } from "../protocol/mo
 import { cause } from "./cause.ts";
 import { describeError, mayPass, WorkerError } from "./errors.ts";
 import { stringify } from "./json.ts";
+import type { Slots } from "./slots.ts";
 import type { Socket } from "./socket.ts";
 import type { BatchHandler, RecordHandler } from "./types.ts";
 
 /** Gives a result for each record of a call. */
 export type CallHandler = (call: Call, signal: AbortSignal) => Promise<readonly unknown[]>;
 
+export interface OfferedFunction {
+  handler: CallHandler;
+  slots: Slots;
+}
+
 /** Leaves room for the rest of the answer, and for the errors of the results that do not fit. */
 const RESULT_BYTES = MAX_MESSAGE_BYTES - 2 ** 21;
 
 export function eachRecord(handler: RecordHandler): CallHandler {
-  return async ({ records, keys, traces, hops }, signal) => {
+  return async ({ records, keys, trace, traces, hops }, signal) => {
     const results: unknown[] = [];
-    for (let index = 0; index < records.length && !signal.aborted; index++) {
-      const record = records[index],
-        trace = traces?.[index] ?? undefined,
-        context = { key: keys[index], trace, signal };
+    for (let index = 0; index < records.length; index++) {
+      const record = records[index], own = traces?.[index], context = { key: keys[index], trace: own ?? trace, signal };
+      let result: unknown;
       try {
-        const result = trace ? cause.run({ hops, ...trace }, handler, record, context) : handler(record, context);
-        // To await each result of a plain function would cost more than most such functions do.
-        results.push(typeof (result as Promise<unknown> | undefined)?.then === "function" ? await result : result);
+        result = own ? cause.run({ hops, ...own }, handler, record, context) : handler(record, context);
       } catch (error) {
-        results.push(failureOf(error));
+        result = failureOf(error);
       }
+      // To await each result of a plain function would cost more than most such functions do.
+      if (typeof (result as Promise<unknown> | undefined)?.then === "function") {
+        result = await Promise.resolve(result).catch(failureOf);
+        if (signal.aborted) break;
+      }
+      results.push(result);
     }
     return results;
   };
 }
 
 export function wholeBatch(handler: BatchHandler): CallHandler {
-  return async ({ records, keys, traces }, signal) => {
+  return async ({ records, keys, trace, traces = trace && records.map(() => trace) }, signal) => {
     const { length } = records, results = await handler(records, { keys, traces, signal });
     if (Array.isArray(results) && results.length === length) return await Promise.all(results.map(settled));
     throw new WorkerError(`a batch function must give an array with a result for each of its ${length} records`);
@@ -52,11 +61,20 @@ export class RunningCalls {
     socket.signal.addEventListener("abort", () => this.#running.forEach((call) => call.abort(socket.signal.reason)));
   }
 
-  async answer(call: Call, handler: CallHandler): Promise<void> {
-    const { id, hops, traces } = call, controller = new AbortController(), { signal } = controller;
-    this.#running.set(id, controller);
+  async answer(call: Call, { handler, slots }: OfferedFunction): Promise<void> {
+    const controller = new AbortController(), { signal } = controller;
+    this.#running.set(call.id, controller);
+    await slots.run(() => this.#run(call, handler, signal), signal).finally(() => this.#running.delete(call.id));
+  }
+
+  cancel(id: number): void {
+    this.#running.get(id)?.abort(new WorkerError("the server no longer waits for the result"));
+  }
+
+  async #run(call: Call, handler: CallHandler, signal: AbortSignal): Promise<void> {
+    const { id, hops, trace } = call;
     try {
-      const results = await cause.run({ hops, ...traces?.length === 1 && traces[0] }, handler, call, signal);
+      const results = await cause.run({ hops, ...trace }, handler, call, signal);
       if (!signal.aborted) {
         this.#send(
           id,
@@ -66,13 +84,7 @@ export class RunningCalls {
     } catch (error) {
       const { $error: message, retry } = failureOf(error);
       this.socket.send({ type: "error", id, message, retry });
-    } finally {
-      this.#running.delete(id);
     }
-  }
-
-  cancel(id: number): void {
-    this.#running.get(id)?.abort(new WorkerError("the server no longer waits for the result"));
   }
 
   #send(id: number, results: unknown[]): void {

@@ -1,9 +1,10 @@
-import type { ServerMessage, Success } from "../protocol/mod.ts";
+import { DEFAULT_CONCURRENCY, type ServerMessage, type Success } from "../protocol/mod.ts";
 import { BoundTriggers } from "./bindings.ts";
-import { type CallHandler, eachRecord, RunningCalls, wholeBatch } from "./calls.ts";
+import { type CallHandler, eachRecord, type OfferedFunction, RunningCalls, wholeBatch } from "./calls.ts";
 import { cause } from "./cause.ts";
 import { checkedText } from "./errors.ts";
 import { Session } from "./session.ts";
+import { Slots } from "./slots.ts";
 import type { Outgoing, Socket } from "./socket.ts";
 import { stateOf } from "./state.ts";
 import type {
@@ -36,7 +37,7 @@ class WorkerClient implements SoharaWorker {
   readonly closed: Promise<void>;
   readonly #session: Session;
   readonly #triggers: BoundTriggers;
-  readonly #functions = new Map<string, CallHandler>();
+  readonly #functions = new Map<string, OfferedFunction>();
   readonly #types = new Map<string, BindHandler>();
   #calls?: RunningCalls;
   #closing?: Promise<void>;
@@ -60,12 +61,12 @@ class WorkerClient implements SoharaWorker {
 
   async removeFunction(name: string): Promise<void> {
     this.#session.forget(`function ${name}`);
-    const { socket } = this.#session, handler = this.#functions.get(name);
+    const { socket } = this.#session, offered = this.#functions.get(name);
     // A function also ends with its connection.
     await socket?.request(JSON.stringify({ type: "unregister_function", name })).catch((error) => {
       if (!socket.signal.aborted) throw error;
     });
-    if (this.#functions.get(name) === handler) this.#functions.delete(name);
+    if (this.#functions.get(name) === offered) this.#functions.delete(name);
   }
 
   triggerType(name: string, ...args: WithOptions<TriggerTypeOptions, BindHandler>): Promise<void> {
@@ -109,8 +110,9 @@ class WorkerClient implements SoharaWorker {
   }
 
   #addFunction(name: string, options: FunctionOptions | undefined, handler: CallHandler): Promise<void> {
-    this.#functions.set(name, handler);
-    return this.#register(`function ${name}`, { ...options, type: "register_function", name }, () => {});
+    const request = { ...options, type: "register_function", name, prefetch: true };
+    this.#functions.set(name, { handler, slots: new Slots(options?.concurrency ?? DEFAULT_CONCURRENCY) });
+    return this.#register(`function ${name}`, request, () => {});
   }
 
   /** A refusal that nobody awaits ends the program, as it should. That the worker was closed first is no fault. */
@@ -124,8 +126,8 @@ class WorkerClient implements SoharaWorker {
     if (this.#calls?.socket !== socket) this.#calls = new RunningCalls(socket);
     const refuse = (id: number, text: string) => socket.send({ type: "error", id, message: text, retry: true });
     if (message.type === "call") {
-      const handler = this.#functions.get(message.function);
-      if (handler) this.#session.track(this.#calls.answer(message, handler));
+      const offered = this.#functions.get(message.function);
+      if (offered) this.#session.track(this.#calls.answer(message, offered));
       else refuse(message.id, "the worker no longer has this function");
     } else if (message.type === "bind") {
       const handler = this.#types.get(message.trigger_type);

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import { connect, WorkerError } from "../../src/worker/mod.ts";
+import { Slots } from "../../src/worker/slots.ts";
 import { eventually, holds, linesOf, recordsOf } from "../server/support.ts";
 import { withWorkers } from "./support.ts";
 
@@ -111,6 +112,31 @@ Deno.test("a call's signal aborts when the server gives up on it", async () => {
   );
   await server.api("POST", "functions/fn/call?timeout=500ms", "{}");
   assert.match((await aborted.promise).message, /no longer waits/);
+});
+
+Deno.test("a call that is sent ahead waits for its turn", async () => {
+  await using server = await withWorkers(CALLING);
+  let running = 0, most = 0;
+  await server.connect().batchFunction("fn", { batch: 20 }, async (records) => {
+    most = Math.max(most, ++running);
+    await sleep(2);
+    return (running--, records);
+  });
+  await server.submit("f", range(0, 1000));
+  await eventually(() => assert.equal(linesOf(server, "out.jsonl").length, 1000));
+  assert.deepEqual(recordsOf(server, "out.jsonl"), range(0, 1000));
+  assert.equal(most, 1);
+});
+
+Deno.test("a cancelled call frees its slot though it never ends, and one that waited is not begun", async () => {
+  const slots = new Slots(1), begun = [], calls = [0, 1, 2].map(() => new AbortController());
+  const [, , last] = calls.map(({ signal }, n) =>
+    slots.run(() => (begun.push(n), n === 0 ? new Promise(() => {}) : Promise.resolve()), signal)
+  );
+  calls[1].abort();
+  calls[0].abort();
+  await last;
+  assert.deepEqual(begun, [0, 2]);
 });
 
 Deno.test("a worker registers again after a restart, and its requests wait meanwhile", async () => {

@@ -1,6 +1,5 @@
 import { ByteWriter, decodeText } from "../../bytes/bytes.ts";
 import type { Invocation } from "../../contracts/functions.ts";
-import { writeJsonText } from "../../data/json_write.ts";
 import { isTelemetry } from "../../messaging/event.ts";
 import { traceHeadersOf } from "../../messaging/trace_context.ts";
 import { MAX_MESSAGE_BYTES } from "../../protocol/mod.ts";
@@ -39,21 +38,16 @@ export function callMessage(name: string, timeout: number, invocations: readonly
     if (index > 0) out.byte(COMMA);
     out.append(input);
   });
-  writeContexts(invocations);
-  return decodeText(out.bytes, 0, out.at);
+  // The native function is the quicker for strings that were just put together.
+  const keys = JSON.stringify(invocations.map(({ key }) => key));
+  const hops = invocations.reduce((most, { cause }) => Math.max(most, cause.hops ?? -1), -1);
+  const rest = `${hops < 0 ? "" : `,"hops":${hops}`}${tracesField(invocations)}`;
+  return `${decodeText(out.bytes, 0, out.at)}],"keys":${keys}${rest}}`;
 }
 
-function writeContexts(invocations: readonly Invocation[]): void {
-  let hops = -1;
-  out.text('],"keys":[');
-  invocations.forEach(({ key, cause }, index) => {
-    if (index > 0) out.byte(COMMA);
-    writeJsonText(out, key);
-    hops = Math.max(hops, cause.hops ?? -1);
-  });
-  out.text(hops < 0 ? "]" : `],"hops":${hops}`);
-  const traces = invocations.map(({ cause }) =>
-    cause.trace && !isTelemetry(cause) ? traceHeadersOf(cause.trace) : null
-  );
-  out.text(traces.some(Boolean) ? `,"traces":${JSON.stringify(traces)}}` : "}");
+/** The records of an event share their trace, which may be as long as each of them. */
+function tracesField(invocations: readonly Invocation[]): string {
+  const traces = invocations.map(({ cause }) => isTelemetry(cause) ? undefined : cause.trace), [first] = traces;
+  if (traces.every((trace) => trace === first)) return first ? `,"trace":${JSON.stringify(traceHeadersOf(first))}` : "";
+  return `,"traces":${JSON.stringify(traces.map((trace) => trace ? traceHeadersOf(trace) : null))}`;
 }

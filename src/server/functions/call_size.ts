@@ -9,6 +9,8 @@ const MOST_GROWTH = 8;
 /** How many records go into one call of a function: one at first, and then as many as its answers show to fit. */
 export class CallSize {
   records = 1;
+  /** The last call had several records, and another could have waited behind it and still ended as planned. */
+  isQuick = false;
   /** What a call of one record takes. */
   #least = Infinity;
 
@@ -17,5 +19,10 @@ export class CallSize {
     const budget = Math.min(Math.max(CALL_MILLISECONDS, TIMES_THE_LEAST * this.#least), TIMEOUT_SHARE * timeout);
     const fitting = Math.floor(records * Math.min(budget / milliseconds, ANSWER_BYTES / answerBytes));
     this.records = Math.max(Math.min(fitting, Math.max(this.records, MOST_GROWTH * records)), 1);
+    this.isQuick = records > 1 && 2 * milliseconds < Math.min(CALL_MILLISECONDS, budget);
+  }
+
+  noteTimeout(): void {
+    [this.records, this.isQuick] = [1, false];
   }
 }

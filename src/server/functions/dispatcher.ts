@@ -41,10 +41,11 @@ export class Dispatcher {
   /** Tells whether a worker had room. */
   #beginNext(fn: WorkerFunction, reserved: Set<WorkerConnection>): boolean {
     const [demand] = fn.demands, isIsolated = needsIsolation(fn);
-    const ready = [...fn.offers.values()].filter(({ connection, running, concurrency }) =>
-      !connection.heartbeat.isStalled && !connection.signal.aborted && !reserved.has(connection) &&
-      !this.#loadOf(connection).isIsolated && (isIsolated || running < concurrency)
-    );
+    const ready = [...fn.offers.values()].filter((offer) => {
+      const { connection } = offer;
+      return !connection.heartbeat.isStalled && !connection.signal.aborted && !reserved.has(connection) &&
+        !this.#loadOf(connection).isIsolated && (isIsolated || fn.hasRoom(offer, demand));
+    });
     if (ready.length === 0) return false;
     const burdenOf = ({ connection, running, concurrency }: Offer) =>
       isIsolated ? this.#loadOf(connection).running : running / concurrency;
@@ -59,7 +60,7 @@ export class Dispatcher {
     load.isIsolated = isIsolated;
     load.running++;
     offer.running++;
-    fn.call(offer, demand, isIsolated ? Infinity : Math.ceil(demand.size / room))
+    fn.call(offer, demand, isIsolated ? Infinity : Math.ceil(demand.size / (room || ready.length)))
       .catch((error) => demand.stop(error))
       .finally(() => {
         load.isIsolated = false;

@@ -33,6 +33,7 @@ async function register(
   const name = message.name("name"), description = message.optional.text("description");
   const batch = countIn(message, "batch", MAX_BATCH) ?? DEFAULT_BATCH;
   const concurrency = countIn(message, "concurrency", MAX_CONCURRENCY) ?? DEFAULT_CONCURRENCY;
+  const prefetch = message.optional.flag("prefetch");
   if (functions.isDeclared(name)) {
     throw new SoharaError(`sohara.yaml declares "${name}" as an HTTP function; choose another name`);
   }
@@ -40,7 +41,9 @@ async function register(
     throw new SoharaError(`a connection may offer at most ${MOST_FUNCTIONS} functions`);
   }
   const input = await schemaIn(message, "input", name), output = await schemaIn(message, "output", name);
-  if (!connection.signal.aborted) functions.offer(name, { connection, description, input, output, batch, concurrency });
+  if (!connection.signal.aborted) {
+    functions.offer(name, { connection, description, input, output, batch, concurrency, prefetch });
+  }
 }
 
 function countIn(message: ReceivedMessage, field: string, most: number): number | undefined {

@@ -22,6 +22,7 @@ export interface Offer {
   output?: WorkerSchema;
   batch: number;
   concurrency: number;
+  prefetch?: boolean;
   /** Its unanswered calls. */
   running: number;
 }
@@ -48,6 +49,15 @@ export class WorkerFunction {
       records += concurrency * Math.min(batch, this.#size.records);
     }
     return Math.min(Math.max(records, 1), MOST_RECORDS_AT_ONCE);
+  }
+
+  /**
+   * Whether the offer may have another call for this demand. A call that is sent ahead keeps the worker busy while the
+   * server reads an answer. Its wait counts towards its `timeout`, so it is none whose record would fail for that.
+   */
+  hasRoom({ running, concurrency, prefetch }: Offer, { size, next }: Demand): boolean {
+    if (running !== concurrency) return running < concurrency;
+    return !!prefetch && this.#size.isQuick && size > this.offers.size && this.suspects.of(next!.key).most > 1;
   }
 
   /** Adds the connection's offer, or changes the one that it has. */
@@ -154,7 +164,7 @@ export class WorkerFunction {
   }
 
   #noteTimeout(sent: Invocation[], timeout: number): void {
-    this.#size.records = 1;
+    this.#size.noteTimeout();
     for (const { key } of sent) this.suspects.narrow(key, 1);
     if (sent.length > 1) return;
     const problem = `the function "${this.name}" did not answer within the \`timeout\` of ${formatDuration(timeout)}`;

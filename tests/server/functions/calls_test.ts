@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { callMessage } from "../../../src/server/functions/call_message.ts";
 import { fakeClock } from "../../support/clock.ts";
 import { administered, assertRefused, OUT, serve } from "../admin/support.ts";
 import { eventually, holds, linesOf, recordsOf } from "../support.ts";
@@ -114,6 +115,44 @@ Deno.test("workers share the calls, in batches and within their own limits", asy
   assert.match((await served.call("GET /metrics")).text, /^sohara_function_records_total\{function="f"\} 3000$/m);
 });
 
+Deno.test("with `prefetch`, one call is sent ahead, and never one of a lone record", async () => {
+  await using served = await serveCall();
+  let open = 0;
+  const seen = new Set(),
+    slowly = (call, worker) => {
+      seen.add(`${++open} ${call.records.length > 1 ? "of several" : "of one"}`);
+      setTimeout(() => (open--, echo(call, worker)), 2);
+    };
+  await using _worker = await offering(served, slowly, { batch: 20, prefetch: true });
+  await served.submit("a", numbered(2001));
+  await eventually(() => assert.equal(linesOf(served, "out.jsonl").length, 2001));
+  assert.deepEqual(recordsOf(served, "out.jsonl"), numbered(2001));
+  assert.deepEqual([...seen].sort(), ["1 of one", "1 of several", "2 of several"]);
+});
+
+Deno.test("a call names the trace that its records share, or else that of each", () => {
+  const [a, b] = ["a", "b"].map((digit) => `00-${digit.repeat(32)}-${digit.repeat(16)}-01`);
+  const tracesOf = (...given) => {
+    const invocations = given.map((trace) => ({ input: new Uint8Array([0x31]), key: "k", cause: { trace } }));
+    const { trace, traces } = JSON.parse(callMessage("f", 1, invocations));
+    return [trace, traces];
+  };
+  assert.deepEqual(tracesOf(undefined, undefined), [undefined, undefined]);
+  assert.deepEqual(tracesOf(a, a), [{ traceparent: a }, undefined]);
+  assert.deepEqual(tracesOf(a, undefined, b), [undefined, [{ traceparent: a }, null, { traceparent: b }]]);
+});
+
+Deno.test("records that come while a backlog is worked off follow it in order", async () => {
+  await using served = await serveCall();
+  await served.submit("a", numbered(2000));
+  await served.hasLogged(/no worker offers/);
+  await using worker = await offering(served, echo);
+  for (let first = 2000; first < 4000; first += 100) await served.submit("a", numbered(100, first));
+  await eventually(() => assert.equal(linesOf(served, "out.jsonl").length, 4000));
+  assert.deepEqual(recordsOf(served, "out.jsonl"), numbered(4000));
+  assert.deepEqual(worker.calls.flatMap(({ records }) => records), numbered(4000));
+});
+
 Deno.test("a call of large records stays below a mebibyte, and a record past the limit fails alone", async () => {
   await using served = await serveCall();
   await using worker = await offering(served, mapping(({ n }) => ({ n })));
@@ -147,7 +186,7 @@ Deno.test("a failure that may pass is retried under the same key and trace", asy
   await holds(served, "out.jsonl", numbered(1));
   assert.equal(new Set(worker.calls.map(({ keys }) => keys[0])).size, 1);
   assert.deepEqual(
-    worker.calls.map(({ traces: [trace], hops }) => [trace.traceparent.split("-")[1], trace.tracestate, hops]),
+    worker.calls.map(({ trace, hops }) => [trace.traceparent.split("-")[1], trace.tracestate, hops]),
     Array(3).fill([traceId, "a=b", 0]),
   );
 });
