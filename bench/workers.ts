@@ -1,6 +1,6 @@
 // `exec` against piping the same lines through the child alone, and a worker in Node.js behind a served flow.
 //
-//   deno task bundle && SOHARA_BIN=dist/sohara.js deno run -A bench/workers.ts [exec|worker] [ROUNDS]
+//   deno task bench:workers [exec|worker] [ROUNDS]
 
 import { pathToFileURL } from "node:url";
 import { freePort } from "../tests/support/ports.ts";
@@ -10,7 +10,8 @@ import { flowFile, printComparison, SOHARA } from "./report.ts";
 import { lineCounter, serve, ServerProcess, sleep, until, whole } from "./serve/process.ts";
 
 const [only, rounds = "3"] = Deno.args;
-const RECORDS = 1_000_000, EVENT_RECORDS = 10_000, LONE_CALLS = 300;
+const RECORDS = 1_000_000, EXEC_RECORDS = 500_000, BACKLOG_RECORDS = 50_000;
+const EVENT_RECORDS = 10_000, LONE_CALLS = 300;
 
 const random = seeded(1);
 const lines = Array.from({ length: RECORDS }, (_, id) => {
@@ -34,7 +35,7 @@ const CHILDREN: Record<string, string[]> = {
 };
 
 function compareExec(): void {
-  Deno.writeTextFileSync(`${WORK}/in.jsonl`, lines.join(""));
+  Deno.writeTextFileSync(`${WORK}/in.jsonl`, lines.slice(0, EXEC_RECORDS).join(""));
   for (const [name, command] of Object.entries(CHILDREN)) {
     const flow = flowFile("exec", [`exec: ${JSON.stringify(command)}`]);
     const commands = [
@@ -43,7 +44,7 @@ function compareExec(): void {
     ];
     const [ours, theirs] = measure(commands, Number(rounds), () => {});
     shell("cmp ours.jsonl theirs.jsonl");
-    printComparison(`exec, ${whole(RECORDS)} records through ${name}`, ours, theirs);
+    printComparison(`exec, ${whole(EXEC_RECORDS)} records through ${name}`, ours, theirs);
   }
 }
 
@@ -61,14 +62,14 @@ async function measureWorker(): Promise<void> {
   flow("bulk", "{ call: score }", "{ kind: sink, type: file, path: out.jsonl }");
   flow("with", "{ call: score }", "{ type: respond }");
   flow("without", "{ map: { score: id * 2 } }", "{ type: respond }");
-  const admin = `127.0.0.1:${freePort()}`,
-    env = { SOHARA_WORKER_TOKEN: crypto.randomUUID(), SOHARA_WORKER_URL: `ws://${admin}` };
+  const admin = `127.0.0.1:${freePort()}`;
+  const env = {
+    SOHARA_ADMIN_TOKEN: crypto.randomUUID(),
+    SOHARA_WORKER_TOKEN: crypto.randomUUID(),
+    SOHARA_WORKER_URL: `ws://${admin}`,
+  };
   await using server = serve(`${WORK}/served`, admin, env);
-  const url = await server.url(), streams = { stdin: "piped", stdout: "piped", stderr: "piped" } as const;
-  await using worker = new ServerProcess(
-    new Deno.Command("node", { args: ["--input-type=module", "-e", WORKER], env, ...streams }).spawn(),
-  );
-  await worker.printed(/(registered)/);
+  const url = await server.url();
   const post = async (name: string, body: string) => {
     const response = await fetch(new URL(name, url), {
       method: "POST",
@@ -84,18 +85,37 @@ async function measureWorker(): Promise<void> {
     (_, at) => lines.slice(at * EVENT_RECORDS, (at + 1) * EVENT_RECORDS).join(""),
   );
   const countLines = lineCounter(`${WORK}/served/out.jsonl`);
-  for (let round = 1; round <= Number(rounds); round++) {
-    const started = performance.now(), before = [server, worker].map((each) => each.cpuSeconds());
-    for (const body of bodies) await post("bulk", body);
-    await until("a line for each record", () => countLines() === round * RECORDS, 120);
+  let sent = 0;
+  const send = async (records: number) => {
+    for (const body of bodies.slice(0, records / EVENT_RECORDS)) await post("bulk", body);
+    sent += records;
+  };
+
+  await send(BACKLOG_RECORDS);
+  await until("the backlog", async () => {
+    const headers = { Authorization: `Bearer ${env.SOHARA_ADMIN_TOKEN}` };
+    const metrics = await (await fetch(`http://${admin}/metrics`, { headers })).text();
+    return RegExp(`backlog_records.* ${BACKLOG_RECORDS}$`, "m").test(metrics) || await sleep(100).then(() => false);
+  });
+  const streams = { stdin: "piped", stdout: "piped", stderr: "piped" } as const;
+  await using worker = new ServerProcess(
+    new Deno.Command("node", { args: ["--input-type=module", "-e", WORKER], env, ...streams }).spawn(),
+  );
+  await worker.printed(/(registered)/);
+  const flood = async (title: string) => {
+    const started = performance.now(), before = [server, worker].map((each) => each.cpuSeconds()), done = countLines();
+    await send(RECORDS);
+    await until("a line for each record", () => countLines() === sent, 300);
+    const records = sent - done, rate = whole(1000 * records / (performance.now() - started));
     const [ours, theirs] = [server, worker].map((each, at) =>
-      (1e6 * (each.cpuSeconds() - before[at]) / RECORDS).toFixed(1)
+      (1e6 * (each.cpuSeconds() - before[at]) / records).toFixed(1)
     );
-    const rate = whole(1000 * RECORDS / (performance.now() - started));
     console.log(
-      `A worker in Node.js: ${rate} records a second; for each, ${ours} µs of the server and ${theirs} µs of the worker`,
+      `${title}: ${rate} records a second; for each, ${ours} µs of the server and ${theirs} µs of the worker`,
     );
-  }
+  };
+  await flood(`A worker in Node.js that finds a backlog of ${whole(BACKLOG_RECORDS)}`);
+  for (let round = 0; round < Number(rounds); round++) await flood("A worker in Node.js");
 
   // The two flows take turns, so that a change in the machine's load hits both alike.
   const times: Record<string, number[]> = { with: [], without: [] };
@@ -115,5 +135,5 @@ async function measureWorker(): Promise<void> {
   );
 }
 
-if (only !== "worker") compareExec();
 if (only !== "exec") await measureWorker();
+if (only !== "worker") compareExec();
