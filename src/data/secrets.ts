@@ -8,11 +8,18 @@ export type Mask = (text: string) => string;
 /** Masking a value such as `1` or `on` would garble every message and hide nothing. */
 const SHORTEST_SECRET = 4;
 
-/** A secret as it is, and as a URL or JSON would escape it. */
+/** A secret as it is, and as a URL, JSON or Python would escape it. */
 export function spellingsOf(secret: string): string[] {
   if (secret.length < SHORTEST_SECRET) return [];
-  const text = secret.toWellFormed();
-  return [text, encodeURIComponent(text), encodeURI(text), JSON.stringify(text).slice(1, -1)];
+  const text = secret.toWellFormed(), json = JSON.stringify(text).slice(1, -1);
+  const ascii = json.replace(/[^ -~]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  const python = json.replace(/\\(.)/g, (escape, character) => character === '"' ? character : escape);
+  return [text, encodeURIComponent(text), encodeURI(text), json, ascii, python, python.replaceAll("'", "\\'")];
+}
+
+/** A secret of several lines, such as a PEM key, is often printed line by line. */
+function withLines(secret: string): string[] {
+  return /[\r\n]/.test(secret) ? [secret, ...secret.split(/[\r\n]+/).map((line) => line.trim())] : [secret];
 }
 
 /** The password in `scheme://user:password@host`, unless that is a port and a path, or a `${…}`. */
@@ -30,7 +37,9 @@ const UNQUOTED_VALUE = /[^\s&;"'`\\=][^\s&;"'`\\]*/y;
  * URL, and any value that the text labels with the name of a credential.
  */
 export function masker(secrets: Iterable<string>): Mask {
-  const longestFirst = [...new Set([...secrets].flatMap(spellingsOf))].sort((a, b) => b.length - a.length);
+  const longestFirst = [...new Set([...secrets].flatMap(withLines).flatMap(spellingsOf))].sort((a, b) =>
+    b.length - a.length
+  );
   return (text) => {
     for (const secret of longestFirst) text = text.replaceAll(secret, MASK);
     if (text.includes("://")) text = text.replace(URL_PASSWORD, `$1${MASK}@`);
