@@ -5,11 +5,11 @@ import { checkMemory, type MemoryLimits } from "../../../contracts/memory_limits
 import type { Output } from "../../../contracts/output.ts";
 import type { Operator } from "../../../contracts/step.ts";
 import type { Batch } from "../../../data/batch.ts";
-import type { Provenance } from "../../../data/lineage.ts";
+import { placeOf, type Provenance } from "../../../data/lineage.ts";
 import { readAll, type Selection, Selector } from "../../../expr/selector.ts";
 import { describeBranches } from "./branches.ts";
 import { NONE } from "./group_index.ts";
-import { ABSENT, EMITTED, JoinGroupTable, OPEN } from "./group_table.ts";
+import { ABSENT, EMITTED, HAS_ORIGIN, JoinGroupTable, OPEN } from "./group_table.ts";
 import { HeldCopies } from "./held_copies.ts";
 import { Matcher } from "./matcher.ts";
 import { mergeCopies } from "./merge_copies.ts";
@@ -43,6 +43,7 @@ export class BranchJoin implements Operator, JoinsBranches, MultipleInputs, Hold
   #headers: Batch[] | undefined = [];
   #hasNewRecords = false;
   #hasAbandoned = false;
+  #hasWarnedOfItems = false;
 
   constructor(
     readonly inputs: string[],
@@ -197,11 +198,26 @@ export class BranchJoin implements Operator, JoinsBranches, MultipleInputs, Hold
       const count = table.count(group), expected = isHeld || mayPair && count > 0 ? this.#expectedCopies(group) : 0;
       // A copy that a slow branch still gives would otherwise open a new group, and its record would be counted twice.
       if (expected === 0 || count + expected < needed && !isSlow) {
-        if (count > 0 && count < needed) abandoned++;
+        if (count > 0 && count < needed) {
+          abandoned++;
+          this.#warnIfItem(group);
+        }
         table.close(group);
       } else if (count >= needed && !table.is(group, EMITTED)) table.setEmitted(group);
     }
     return abandoned;
+  }
+
+  /** A record that a branch filtered is meant to be dropped. One that a branch split is not, yet its items match no copy. */
+  #warnIfItem(group: number): void {
+    if (this.#hasWarnedOfItems || this.#on.length > 0 || !this.#matcher.branches.hasFork) return;
+    if (this.#table.is(group, HAS_ORIGIN)) return;
+    const record = this.#table.provenance(group);
+    if (!record.path?.length) return;
+    this.#hasWarnedOfItems = true;
+    const place = placeOf(record), advice = "split records before the branches or behind the join";
+    const problem = `records are dropped where a branch made several of one${place ? `, first at ${place}` : ""}`;
+    this.context.log("warn", `${problem}; ${advice}`);
   }
 
   #expectedCopies(group: number): number {
