@@ -118,3 +118,10 @@ export interface PlanEdge {
    */
   role: "main" | "side" | "routed" | "error" | "back";
 }
+
+/** The steps that a step leads to, and itself. */
+export function stepsFrom(id: string, { steps, edges }: Pick<Plan, "steps" | "edges">): PlanStep[] {
+  const reached = new Set([id]);
+  for (const each of reached) for (const { from, to } of edges) if (from === each) reached.add(to);
+  return steps.filter(({ id }) => reached.has(id));
+}

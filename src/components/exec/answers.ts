@@ -1,17 +1,20 @@
 import { heap } from "../../bytes/arena.ts";
 import { ByteWriter, decodeLeniently } from "../../bytes/bytes.ts";
 import { Batch } from "../../data/batch.ts";
-import { JsonReader } from "../../data/json_read.ts";
+import { JsonReader, parseJson } from "../../data/json_read.ts";
 import { toText } from "../../data/json_write.ts";
 import { countedLineage, type Lineage } from "../../data/lineage.ts";
 import { someHas } from "../../data/shape.ts";
+import type { Value } from "../../data/value.ts";
 import { chunkOf } from "../../formats/blocks/decoder.ts";
 import { LF, type Scan } from "../../formats/format.ts";
 import { scanLines } from "../../formats/json/reader.ts";
 import { CLOSE_ARRAY, OPEN_ARRAY } from "../../formats/json/syntax.ts";
+import { isUtf8 } from "../../kernels/search.ts";
 import { RecordError } from "../../util/errors.ts";
+import { withNotations } from "./notations.ts";
 
-const OBJECT = 0x7b, NULL = 0x6e;
+const OBJECT = 0x7b, NULL = 0x6e, DOLLAR = 0x24;
 const FAILURE = "$error";
 const QUOTED_BYTES = 4096;
 
@@ -24,25 +27,28 @@ export class Answers {
   readonly size: number;
   /** A row for each answer. */
   readonly all: Batch;
+  /** The answers that fail their records, by index and in order. */
+  readonly errors: Map<number, RecordError> = new Map();
   readonly #bytes: Uint8Array;
   readonly #scan: Scan;
-  readonly #mayFail: boolean;
   #areAllObjects = true;
 
   constructor({ bytes, at }: ByteWriter) {
     const size = this.size = at > 0 ? bytes.lastIndexOf(LF, at - 1) + 1 : 0;
     const scan = this.#scan = scanOf(this.#bytes = bytes, size), { rowCount } = scan.backing;
     this.all = batchOf(scan, countedLineage("", 0, 0));
-    this.#mayFail = someHas(scan.backing.shapes, FAILURE);
+    const mayFail = someHas(scan.backing.shapes, FAILURE), isValid = isUtf8(bytes, 0, size);
     // The scan passes over lines that are blank or invalid.
     const hasGaps = scan.lines !== rowCount;
     let row = 0;
     for (; row < rowCount; row++) {
       const start = scan.startOf(row), first = bytes[start];
       if (hasGaps && bytes.indexOf(LF, this.#startOfLine(row)) < start) break;
-      if (first === OBJECT) continue;
-      if (first !== OPEN_ARRAY && first !== NULL) break;
+      if (first !== OBJECT && first !== OPEN_ARRAY && first !== NULL) break;
+      if (first === OBJECT && isValid && !(mayFail && this.all.shape(row).has(FAILURE))) continue;
       this.#areAllObjects = false;
+      const error = errorIn(bytes.subarray(start, scan.endOf(row)), isValid);
+      if (error) this.errors.set(row, error);
     }
     this.count = row;
     const rest = this.#startOfLine(row);
@@ -51,25 +57,21 @@ export class Answers {
     }
   }
 
-  /** The errors among the first so many answers, each with its index. */
-  *errors(count: number): Generator<[number, RecordError], undefined> {
-    for (let row = 0; this.#mayFail && row < count; row++) {
-      if (this.all.shape(row).has(FAILURE)) yield [row, errorOf(this.all, row)];
-    }
-  }
-
   /**
-   * The results of the records whose answers begin at `first`, under their ids. An item of an array has its place added,
-   * and errors are left out.
+   * The results of the records whose answers begin at `first`, under their ids. An item of an array of several has its
+   * place added, and errors are left out.
    */
-  resultsOf(first: number, { rows, lineage }: Batch, onFiltered: () => void): Batch {
-    if (this.#areAllObjects && !this.#mayFail) {
-      return this.all.slice(first, first + rows.length).withLineage((row) => lineage(rows[row - first]));
+  resultsOf(first: number, records: Batch, onFiltered: () => void): Batch {
+    const { rows, lineage } = records;
+    if (rows.length === 0) return this.all.slice(0, 0);
+    if (this.#areAllObjects) {
+      const results = this.all.slice(first, first + rows.length).withLineage((row) => lineage(rows[row - first]));
+      return withNotations(results, records, (row) => rows[row - first]);
     }
     const size = this.#startOfLine(first + rows.length) - this.#startOfLine(first);
     const out = new ByteWriter(size), parents: number[] = [], places: number[] = [];
     for (let index = 0; index < rows.length; index++) {
-      if (this.#mayFail && this.all.shape(first + index).has(FAILURE)) continue;
+      if (this.errors.has(first + index)) continue;
       const before = parents.length;
       this.#eachResult(first + index, (start, end, place) => {
         out.append(this.#bytes.subarray(start, end));
@@ -78,11 +80,13 @@ export class Answers {
         places.push(place);
       });
       if (parents.length === before) onFiltered();
+      if (parents.length === before + 1) places[before] = -1;
     }
-    return batchOf(scanOf(out.bytes, out.at), (row) => {
+    const results = batchOf(scanOf(out.bytes, out.at), (row) => {
       const parent = lineage(parents[row]);
       return places[row] < 0 ? parent : { ...parent, path: [...parent.path ?? [], places[row]] };
     });
+    return withNotations(results, records, (row) => parents[row]);
   }
 
   #eachResult(row: number, add: (start: number, end: number, place: number) => void): void {
@@ -92,9 +96,9 @@ export class Answers {
     const reader = new JsonReader(this.#bytes, end);
     reader.at = start;
     for (let place = 0, hasItem = reader.open(CLOSE_ARRAY); hasItem; hasItem = reader.more(CLOSE_ARRAY), place++) {
-      const itemStart = reader.at;
+      const isNull = reader.peek() === NULL, itemStart = reader.at;
       reader.skipValue();
-      add(itemStart, reader.at, place);
+      if (!isNull) add(itemStart, reader.at, place);
     }
   }
 
@@ -112,9 +116,16 @@ function batchOf({ backing }: Scan, lineage: Lineage): Batch {
   return new Batch({ ...backing, lineage, arena: heap });
 }
 
-function errorOf(answers: Batch, row: number): RecordError {
+/** The failure that an answer, or an item of it, stands for. */
+function errorIn(line: Uint8Array, isKnownValid: boolean): RecordError | undefined {
+  if (!isKnownValid && !isUtf8(line, 0, line.length)) {
+    return new RecordError("the program's answer is not valid UTF-8; set its stdout to that encoding");
+  }
+  if (line[0] !== OBJECT && !line.includes(DOLLAR)) return;
   try {
-    return new RecordError(toText(answers.column(FAILURE).value(row)) || "the program failed the record");
+    const answer = parseJson(line), items: readonly Value[] = Array.isArray(answer) ? answer : [answer];
+    const failed = items.find((item) => item instanceof Map && item.has(FAILURE));
+    if (failed instanceof Map) return new RecordError(toText(failed.get(FAILURE)!) || "the program failed the record");
   } catch (error) {
     if (error instanceof RecordError) return error;
     throw error;

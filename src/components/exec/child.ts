@@ -26,6 +26,12 @@ const FULL_READ = 32 * 2 ** 10, FEW_LINES = 100, READ_PAUSE = 1;
 /** A user's wide pipes are limited in number, so a child gets them only for so many bytes at once. */
 const WIDE_FROM = 2 ** 18;
 
+/**
+ * Kills a child's group if Sohara dies without doing so, as by SIGHUP or SIGKILL, which ends this script's input. A signal
+ * handler could not see SIGKILL, and would undo `nohup`.
+ */
+const WATCHDOG = `read -r _; sleep ${EXIT_GRACE / 1000}; kill -s KILL -- "-$0"`;
+
 const alive = new Set<Child>();
 addEventListener("unload", () => alive.forEach((child) => child.kill()));
 
@@ -45,6 +51,7 @@ export class Child {
   hasLingered = false;
   readonly ended: Promise<void>;
   readonly #process: Deno.ChildProcess;
+  readonly #watchdog?: Deno.ChildProcess;
   readonly #input: WritableStreamDefaultWriter<Uint8Array>;
   /** Where the unfinished line begins in `output`. */
   #lineStart = 0;
@@ -62,6 +69,7 @@ export class Child {
     this.#process = new Deno.Command(program, { args, cwd, env, clearEnv: true, detached: HAS_GROUP, ...streams })
       .spawn();
     this.#input = this.#process.stdin.getWriter();
+    this.#watchdog = watchdogOf(this.pid);
     alive.add(this);
     this.ended = this.#watch();
   }
@@ -72,6 +80,12 @@ export class Child {
 
   get isAlive(): boolean {
     return alive.has(this);
+  }
+
+  /** How it ended, as a sentence that lacks its subject. */
+  get ending(): string {
+    const { signal, code } = this.status!, words = this.lastWords ? `: ${this.log.excerpt(this.lastWords)}` : "";
+    return (signal ? `was ended by ${signal}` : `exited with status ${code}`) + words;
   }
 
   get hasExcess(): boolean {
@@ -114,30 +128,28 @@ export class Child {
   }
 
   /** Lets it finish by itself, and kills it if that takes long. */
-  async stop(): Promise<void> {
+  async stop(grace: number = EXIT_GRACE): Promise<void> {
     this.closeInput();
     const timer = setTimeout(() => {
       this.hasLingered = this.isAlive;
       this.kill();
-    }, EXIT_GRACE);
+    }, grace);
     await this.ended;
     clearTimeout(timer);
   }
 
   kill(): void {
     if (!alive.delete(this)) return;
-    try {
-      if (HAS_GROUP) Deno.kill(-this.pid, "SIGKILL");
-      else this.#process.kill();
-    } catch {
-      // Nothing of it is left.
-    }
+    end(this.#process);
+    if (this.#watchdog) end(this.#watchdog);
   }
 
   async #watch(): Promise<void> {
-    const read = Promise.allSettled([this.#readOutput(), this.#readErrors()]), status = await this.#process.status;
+    const read = Promise.allSettled([this.#readOutput(), this.#readErrors(), this.#watchdog?.status]),
+      status = await this.#process.status;
     this.kill();
     this.#input.abort().catch(() => {});
+    this.#watchdog?.stdin.abort().catch(() => {});
     // A descendant that has left the group may hold the pipes open.
     const { promise: timeUp, resolve } = Promise.withResolvers<void>(), timer = setTimeout(resolve, EXIT_GRACE);
     await Promise.race([read, timeUp]);
@@ -172,5 +184,25 @@ export class Child {
       for (const line of lines) this.log.write("info", line);
       this.lastWords = lines.findLast((line) => /error|exception|panic/i.test(line)) ?? lines.at(-1) ?? this.lastWords;
     }
+  }
+}
+
+function watchdogOf(pid: number): Deno.ChildProcess | undefined {
+  if (!HAS_GROUP) return;
+  try {
+    const args = ["-c", WATCHDOG, String(pid)];
+    return new Deno.Command("/bin/sh", { args, detached: true, stdin: "piped", stdout: "null", stderr: "null" })
+      .spawn();
+  } catch {
+    // Without a shell, the child learns of Sohara's death only by the end of its input.
+  }
+}
+
+function end(process: Deno.ChildProcess): void {
+  try {
+    if (HAS_GROUP) Deno.kill(-process.pid, "SIGKILL");
+    else process.kill();
+  } catch {
+    // Nothing of it is left.
   }
 }

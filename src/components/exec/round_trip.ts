@@ -14,16 +14,22 @@ const FIRST_ANSWER_HINT = 3000;
 /** Where it is unknown whether a child is done: how long its first answer is held, and any answer at most. */
 const FIRST_HOLD = 100, LONGEST_HOLD = 1000;
 
+const NO_FLUSH =
+  "gave no answer until its stdin was closed. It must answer each line as it reads it, and flush stdout: " +
+  "use print(…, flush=True) or python3 -u, jq --unbuffered, fflush() in awk, or $|=1 in Perl";
+
 /** What has been learned of a program, which outlasts its processes. */
 export interface Habits {
-  /** Whether it answers while its input is open. That is unknown until it has answered. */
+  /** It has answered while its input was open. */
   flushes?: boolean;
   /** How long it takes for a record. */
   usualMilliseconds?: number;
   /** It has been seen to be idle when it is done. */
   showsIdle?: boolean;
-  /** Its answers have looked shifted, and were not. */
-  altersKeys?: boolean;
+  /** It has been seen to do one thing at a time, so its answers are in order. */
+  isSequential?: boolean;
+  /** It has passed over a record, so it is looked at sooner. */
+  skips?: boolean;
   /** How late a line too many has come. */
   lateMilliseconds: number;
 }
@@ -35,6 +41,8 @@ export interface Fault {
   /** If all lines before it were answers: which record it failed on. */
   suspect?: number;
   isExcess?: boolean;
+  /** Any record would fare alike. */
+  affectsAll?: boolean;
 }
 
 /** With a fault, the child has been ended, and it is unproven that the answers are those of the first records. */
@@ -43,6 +51,7 @@ export interface Reply {
   fault?: Fault;
   /** The child was seen to have no more to say. */
   isProven: boolean;
+  isSequential: boolean;
   /** From its first answer to its last, which leaves out the time that it takes to start. */
   milliseconds: number;
 }
@@ -54,6 +63,7 @@ export class RoundTrip {
   /** When the last of those lines came. */
   #progressAt = this.#started;
   #isProven = false;
+  #answeredAtClose = false;
   /** How many lines there were when the time ran out. */
   #timedOutAt?: number;
 
@@ -70,8 +80,15 @@ export class RoundTrip {
     const milliseconds = child.lastOutputAt - child.firstOutputAt;
     child.take();
     if (fault) child.kill();
-    else if (!isLast && !child.status) habits.flushes = true;
-    return { answers, fault, isProven: this.#isProven || !!child.status, milliseconds };
+    else if (this.#answeredAtClose) child.log.warnOnce(`the program ${NO_FLUSH}`);
+    else if (!isLast) habits.flushes = true;
+    return {
+      answers,
+      fault,
+      isProven: this.#isProven || !!child.status,
+      isSequential: !!habits.isSequential,
+      milliseconds,
+    };
   }
 
   get #isOver(): boolean {
@@ -81,13 +98,14 @@ export class RoundTrip {
   async #untilAnswered(): Promise<void> {
     const { child, habits } = this;
     for (let idlePolls = 0; !this.#isOver && child.lineCount < this.count;) {
-      await child.change(POLL_INTERVAL);
+      const interval = habits.skips ? Math.min(2 + this.#silence() / 4, POLL_INTERVAL) : POLL_INTERVAL;
+      await child.change(interval);
       if (this.#isOver || child.lineCount >= this.count) return;
-      const silence = this.#silence(), activity = silence < POLL_INTERVAL ? "busy" : activityOf(child.pid);
-      idlePolls = activity === "idle" ? idlePolls + 1 : 0;
+      const silence = this.#silence(), activity = silence < interval ? "busy" : activityOf(child.pid);
+      idlePolls = activity === "idle" || activity === "reading" ? idlePolls + 1 : 0;
       if (idlePolls >= IDLE_POLLS && !child.isInputClosed) await this.#askToFinish();
       else if (silence >= this.timeout) await this.#timeOut(activity === "busy");
-      else if (silence >= FIRST_ANSWER_HINT && habits.flushes === undefined && activity === "unknown") {
+      else if (silence >= FIRST_ANSWER_HINT && !habits.flushes && activity === "unknown") {
         child.log.warnOnce(
           "the program has not answered yet. Unless it is just slow, make it flush stdout after each line",
         );
@@ -107,16 +125,16 @@ export class RoundTrip {
     const { child } = this;
     child.closeInput();
     await this.#untilAnswered();
-    if (child.lineCount >= this.count) this.habits.flushes = false;
+    if (child.lineCount >= this.count) this.#answeredAtClose = true;
+    else this.habits.skips = true;
   }
 
   async #timeOut(isBusy: boolean): Promise<void> {
     const { child } = this, { lineCount } = child;
     if (!isBusy && !child.isInputClosed) {
-      const hasFlushed = this.habits.flushes;
       await child.stop();
       if (child.status!.success && child.lineCount < this.count) return;
-      if (child.status!.success && !hasFlushed) return void (this.habits.flushes = false);
+      if (child.status!.success && !this.habits.flushes) return void (this.#answeredAtClose = true);
     }
     this.#timedOutAt = lineCount;
   }
@@ -132,7 +150,10 @@ export class RoundTrip {
       const activity = activityOf(child.pid), waited = performance.now() - answeredAt;
       // What it wrote before it was looked at has yet to be read.
       await child.change(Math.min(1 + waited / 8, POLL_INTERVAL));
-      if (activity === "idle") this.#isProven = habits.showsIdle = true;
+      if (activity === "idle" || activity === "reading") {
+        this.#isProven = habits.showsIdle = true;
+        habits.isSequential = activity === "reading";
+      }
       if (this.#isProven || waited >= (activity === "busy" || habits.showsIdle ? LONGEST_HOLD : hold)) break;
     }
     habits.showsIdle = this.#isProven;
@@ -146,12 +167,14 @@ export class RoundTrip {
     if (answers.rubbish !== undefined) {
       const hint = /^\s*[{[]\s*$/.test(answers.rubbish)
         ? "write each answer on one line, as `jq -c` does"
+        : /[:,[]\s*-?(NaN|Infinity)\s*[,\]}]/.test(answers.rubbish)
+        ? "JSON has no NaN or Infinity, so write null"
         : "write one JSON object, array or null for each record, and all else to stderr";
       const problem = `wrote a line that is no answer: ${JSON.stringify(log.excerpt(answers.rubbish))}; ${hint}`;
       return { problem, class: "data", suspect: at(answers.count), isExcess: child.hasExcess };
     }
     if (this.#timedOutAt !== undefined) {
-      const hint = this.habits.flushes === undefined ? "; does it flush stdout after each line?" : "";
+      const hint = this.habits.flushes ? "" : "; does it flush stdout after each line?";
       const problem = `gave no answer within the \`timeout\` of ${formatDuration(this.timeout)}${hint}`;
       return { problem, class: "timeout", suspect: this.#timedOutAt };
     }
@@ -162,6 +185,7 @@ export class RoundTrip {
         suspect: at(lineCount),
       };
     }
+    if (this.#answeredAtClose && !this.habits.flushes) return { problem: NO_FLUSH, class: "io", affectsAll: true };
     if (child.hasExcess) {
       const hint = "put several results in one array, and write all else to stderr";
       return { problem: `wrote more lines than it was given records; ${hint}`, class: "data", isExcess: true };
@@ -170,12 +194,10 @@ export class RoundTrip {
     if (child.isInputClosed && (status.success || child.hasLingered)) {
       return { problem: "gave no answer for a record; to filter one, write null", class: "data" };
     }
-    const ending = status.signal ? `was ended by ${status.signal}` : `exited with status ${status.code}`;
-    const words = child.lastWords
-      ? `: ${log.excerpt(child.lastWords)}`
-      : status.success
-      ? " before it had answered"
-      : "";
-    return { problem: ending + words, class: "io", suspect: at(lineCount) };
+    return {
+      problem: child.ending + (status.success && !child.lastWords ? " before it had answered" : ""),
+      class: "io",
+      suspect: at(lineCount),
+    };
   }
 }

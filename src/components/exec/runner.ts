@@ -1,20 +1,20 @@
 import type { CallsOut } from "../../contracts/capabilities.ts";
 import type { StepContext } from "../../contracts/context.ts";
 import type { Output } from "../../contracts/output.ts";
+import { stepsFrom } from "../../contracts/plan.ts";
 import type { Operator } from "../../contracts/step.ts";
 import type { Batch } from "../../data/batch.ts";
 import { concat } from "../../data/gather.ts";
+import { eventOf } from "../../data/lineage.ts";
 import { jsonEncoder } from "../../formats/json/encoder.ts";
 import type { Program } from "./child.ts";
 import { ChildLog } from "./child_log.ts";
+import { Pairing } from "./pairing.ts";
 import { Window } from "./window.ts";
 import { Supervisor } from "./supervisor.ts";
 
-/**
- * A child gets a window of records at once, whose answers are passed on together. The window is sized to take this long,
- * or the longer time for a program that is started anew for each.
- */
-const WINDOW_MILLISECONDS = 500, RESTARTED_WINDOW_MILLISECONDS = 5000;
+/** A child gets a window of records at once, whose answers are passed on together. The window is sized to take this long. */
+const WINDOW_MILLISECONDS = 500;
 const WINDOW_BYTES = 8 * 2 ** 20;
 const GROWTH = 8;
 
@@ -23,13 +23,19 @@ export class ExecRunner implements Operator, CallsOut {
   readonly calls: CallsOut["calls"];
   readonly #supervisors: Supervisor[];
   readonly #log: ChildLog;
+  readonly #pairing: Pairing;
+  readonly #hasCallers: boolean;
   readonly #encoder = jsonEncoder(false);
   /** A first record alone shows most mistakes in a program before it has been given many. */
   #windowSize = 1;
 
-  constructor(program: Program, concurrency: number, context: StepContext, isServed: boolean) {
+  constructor(program: Program, concurrency: number, readonly context: StepContext, isServed: boolean) {
     this.calls = { concurrency, hasOwnTimeout: true };
     this.#log = new ChildLog(context);
+    const later = stepsFrom(context.step.id, context.plan);
+    this.#hasCallers = isServed && later.some(({ type }) => type === "respond");
+    const isJoined = later.some(({ kind, type }) => kind === "control" && type === "join");
+    this.#pairing = new Pairing(this.#hasCallers || isJoined);
     this.#supervisors = Array.from({ length: concurrency }, () => new Supervisor(program, this.#log, isServed));
   }
 
@@ -38,8 +44,10 @@ export class ExecRunner implements Operator, CallsOut {
     let sent = 0;
     const send = (supervisor: Supervisor) => {
       if (sent === batch.size) return;
-      const records = batch.slice(sent, sent += Math.min(this.#windowSize, share, batch.size - sent));
-      running.push(new Window(records, supervisor, out).run(this.#encoder));
+      const size = supervisor.hasJustBroken || this.#pairing.doubt ? 1 : Math.min(this.#windowSize, share);
+      const next = batch.slice(sent, sent + size), records = this.#hasCallers ? firstEventOf(next) : next;
+      sent += records.size;
+      running.push(new Window(records, supervisor, this.#pairing, out).run(this.#encoder));
       // An error is thrown in its turn.
       running.at(-1)!.catch(() => {});
     };
@@ -48,6 +56,8 @@ export class ExecRunner implements Operator, CallsOut {
       const window = await running.shift()!, { results, failures, supervisor } = window;
       const endsRun = out.isStrict && failures.length > 0;
       this.#resize(window);
+      const { doubt } = this.#pairing;
+      if (doubt) this.#log.warnOnce(`the program ${doubt}, so each child now gets one record at a time`);
       // The child works on while its results are taken through the steps behind.
       if (!endsRun) send(supervisor);
       out.filtered(window.filtered);
@@ -58,7 +68,7 @@ export class ExecRunner implements Operator, CallsOut {
   }
 
   async end(): Promise<void> {
-    await Promise.all(this.#supervisors.map((supervisor) => supervisor.end()));
+    await Promise.all(this.#supervisors.map((supervisor) => supervisor.end(this.context.signal)));
   }
 
   async close(): Promise<void> {
@@ -66,11 +76,17 @@ export class ExecRunner implements Operator, CallsOut {
     this.#log.flush();
   }
 
-  #resize({ whole, records: { size }, supervisor }: Window): void {
+  #resize({ whole, records: { size } }: Window): void {
     if (!whole) return;
-    const isRestarted = supervisor.habits.flushes === false, growth = isRestarted ? GROWTH ** 2 : GROWTH;
-    const inTime = (isRestarted ? RESTARTED_WINDOW_MILLISECONDS : WINDOW_MILLISECONDS) / whole.milliseconds;
+    const inTime = WINDOW_MILLISECONDS / whole.milliseconds;
     const most = Math.min(Math.max(size * inTime, GROWTH), size * WINDOW_BYTES / whole.answers.size);
-    this.#windowSize = Math.ceil(Math.min(most, Math.max(this.#windowSize, size * growth)));
+    this.#windowSize = Math.ceil(Math.min(most, Math.max(this.#windowSize, size * GROWTH)));
   }
+}
+
+/** A child has the records of only one caller at a time, so whatever it does, no caller gets another's answer. */
+function firstEventOf(records: Batch): Batch {
+  const { rows, lineage } = records, event = eventOf(lineage(rows[0]));
+  const end = rows.findIndex((row) => eventOf(lineage(row)) !== event);
+  return end < 0 ? records : records.slice(0, end);
 }

@@ -3,13 +3,9 @@ import type { Batch } from "../../data/batch.ts";
 import { type Encoder, LF } from "../../formats/format.ts";
 import { RecordError } from "../../util/errors.ts";
 import type { Answers } from "./answers.ts";
+import type { Pairing } from "./pairing.ts";
 import type { Fault, Reply } from "./round_trip.ts";
-import { looksShifted } from "./shift.ts";
 import type { Supervisor } from "./supervisor.ts";
-
-const SHIFTED: Fault = { problem: "gave answers that seem to be those of other records", class: "data" };
-/** So many halvings reach a lone record from any window. */
-const MOST_SHIFTS = 20;
 
 /**
  * Takes some records through a child. If that breaks, the records are sent again in parts until the one that breaks it is
@@ -26,13 +22,12 @@ export class Window {
   #next = 0;
   /** One for each of the records. */
   #lines!: Uint8Array;
-  /** How many replies have looked shifted. */
-  #shifts = 0;
   #offsets?: number[];
 
   constructor(
     public records: Batch,
     readonly supervisor: Supervisor,
+    readonly pairing: Pairing,
     readonly out: Pick<Output, "attempt" | "isStrict">,
   ) {}
 
@@ -53,11 +48,10 @@ export class Window {
     const { records: { size, rows }, supervisor } = this;
     try {
       const mayBeLate = supervisor.hasUnprovenAnswers, reply = await this.#exchange(0, size, false);
-      if (!reply.fault) this.whole = reply;
       await this.#settle(size, reply, false);
+      if (!reply.fault) this.whole = reply;
       // No record gives the line too many when it is sent again, so that came from an earlier one.
       if (mayBeLate && reply.fault?.isExcess && this.failures.length === 0) supervisor.noteLateLine();
-      if (this.#shifts > 0 && this.failures.length === 0) supervisor.habits.altersKeys = true;
     } catch (error) {
       // The program can't be started, or a server has put the rest off.
       if (!(error instanceof RecordError)) throw error;
@@ -71,24 +65,42 @@ export class Window {
 
   /** Settles the records up to `end`, given the reply to just those. With `halves`, no reply's suspect is believed. */
   async #settle(end: number, reply: Reply, halves: boolean): Promise<void> {
+    const { supervisor, pairing } = this;
     while (true) {
       const { answers, fault } = reply, start = this.#next;
-      if (!fault) return await this.#accept(end, answers);
-      if (end - start === 1) return this.#keep(await this.#retry(this.#next++, this.supervisor.blame(fault)));
-      if (!halves) this.supervisor.log.write("warn", `${this.supervisor.name} ${fault.problem}; starting it again`);
-      halves ||= fault.suspect === undefined;
-      if (halves) await this.#sendExactly((start + end) >> 1);
-      else halves = !await this.#trySuspect(start + fault.suspect!, answers, fault);
+      if (!fault) {
+        if (pairing.accepts(this.records.slice(start, end), reply)) return await this.#accept(end, answers);
+        // Lone answers may show that a doubt was unfounded.
+        const { doubt } = pairing;
+        await this.#sendSingly(end, () => pairing.doubt === doubt);
+      } else if (end - start === 1) {
+        return this.#keep(await this.#retry(this.#next++, supervisor.blame(fault)));
+      } else {
+        if (!halves) supervisor.log.write("warn", `${supervisor.name} ${fault.problem}; starting it again`);
+        // Where a child stopped says nothing of the records before, unless it takes them one after the other.
+        halves ||= fault.suspect === undefined || !reply.isSequential;
+        if (halves) await this.#sendExactly((start + end) >> 1);
+        else halves = !await this.#trySuspect(start + fault.suspect!, reply, fault);
+        await this.#sendSingly(end, () => supervisor.hasJustBroken || !!pairing.doubt);
+      }
       if (this.#next === end || this.#hasEndedRun) return;
       reply = await this.#exchange(this.#next, end, halves);
     }
   }
 
+  async #sendSingly(end: number, goesOn: () => boolean): Promise<void> {
+    while (this.#next < end && !this.#hasEndedRun && goesOn()) {
+      await this.#settle(this.#next + 1, await this.#exchange(this.#next, this.#next + 1, false), false);
+    }
+  }
+
   /** If the suspect fails alone in the same way, then there were as many answers before it as records, and they stand. */
-  async #trySuspect(suspect: number, answers: Answers, fault: Fault): Promise<boolean> {
+  async #trySuspect(suspect: number, reply: Reply, fault: Fault): Promise<boolean> {
     const alone = await this.#exchange(suspect, suspect + 1, false);
     const isConfirmed = alone.fault?.suspect === 0 && alone.fault.class === fault.class;
-    if (suspect > this.#next) await (isConfirmed ? this.#accept(suspect, answers) : this.#sendExactly(suspect));
+    if (suspect > this.#next) {
+      await (isConfirmed ? this.#settle(suspect, { ...reply, fault: undefined }, true) : this.#sendExactly(suspect));
+    }
     if (!this.#hasEndedRun) await this.#settle(suspect + 1, alone, true);
     return isConfirmed;
   }
@@ -105,8 +117,9 @@ export class Window {
       this.#keep(answers.resultsOf(kept, this.records.slice(first + kept, first + to), () => this.filtered++));
       kept = to;
     };
-    this.supervisor.noteAnswered(end - first);
-    for (const [index, error] of answers.errors(end - first)) {
+    this.supervisor.noteAnswered();
+    for (const [index, error] of answers.errors) {
+      if (index >= end - first) break;
       const retried = await this.#retry(first + index, error);
       if (retried || this.#hasEndedRun) keep(index);
       if (retried) this.#keep(retried);
@@ -127,11 +140,11 @@ export class Window {
       const answers = await this.out.attempt(async (signal) => {
         if (tries++ === 0) throw first;
         const { answers, fault } = await this.supervisor.exchange(this.#linesOf(index, index + 1), 1, false, signal);
-        const error = fault ? this.supervisor.blame(fault) : answers.errors(1).next().value?.[1];
+        const error = fault ? this.supervisor.blame(fault) : answers.errors.get(0);
         if (error) throw error;
         return answers;
       });
-      this.supervisor.noteAnswered(1);
+      this.supervisor.noteAnswered();
       return answers.resultsOf(0, this.records.slice(index, index + 1), () => this.filtered++);
     } catch (error) {
       if (!(error instanceof RecordError)) throw error;
@@ -140,14 +153,10 @@ export class Window {
     }
   }
 
-  /** Answers that look shifted fail nothing by that. Their records are sent again in halves, whose counts then tell. */
-  async #exchange(start: number, end: number, isLast: boolean): Promise<Reply> {
-    const { supervisor } = this, lines = this.#linesOf(start, end);
-    const reply = await this.out.attempt((signal) => supervisor.exchange(lines, end - start, isLast, signal));
-    const isChecked = !reply.fault && !supervisor.habits.altersKeys && this.#shifts < MOST_SHIFTS;
-    if (!isChecked || !looksShifted(this.records.slice(start, end), reply.answers.all)) return reply;
-    this.#shifts++;
-    return { ...reply, fault: SHIFTED };
+  #exchange(start: number, end: number, isLast: boolean): Promise<Reply> {
+    return this.out.attempt((signal) =>
+      this.supervisor.exchange(this.#linesOf(start, end), end - start, isLast, signal)
+    );
   }
 
   #linesOf(start: number, end: number): Uint8Array {

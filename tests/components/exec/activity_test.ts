@@ -4,8 +4,8 @@ import { eventually } from "../../server/support.ts";
 
 const READS = 'process.stdin.resume().on("end", process.exit);';
 const CASES = [
-  ["a program that reads", "idle", "cat"],
-  ["a pipeline behind a shell", "idle", "sh", "-c", "cat | cat"],
+  ["a program that reads", "reading", "cat"],
+  ["a pipeline behind a shell", "reading", "sh", "-c", "cat | cat"],
   ["an event loop that has only its input", "idle", "node", "-e", `${READS} console.log()`],
   ["an event loop with a timer", "unknown", "node", "-e", `${READS} setTimeout(() => {}, 1e6); console.log()`],
   ["a program that sleeps", "busy", "sleep", "600"],

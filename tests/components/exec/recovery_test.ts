@@ -25,11 +25,10 @@ Deno.test("whatever some records do to their child, each other record gets its o
     fc.asyncProperty(
       faults,
       fc.constantFrom(1, 3),
-      fc.constantFrom("True", "True", "False"),
-      async (list, concurrency, flush) => {
+      async (list, concurrency) => {
         const faultOf = new Map(list),
           input = numbered(300).map((_, n) => JSON.stringify({ n, fault: faultOf.get(n) }));
-        const step = python(program(BODY, { flush }), { concurrency, on_error: "continue" });
+        const step = python(program(BODY), { concurrency, on_error: "continue" });
         const { out, error } = await run([step, { map: { line: "meta('line')" } }], { input });
         const records = out.map((line) => JSON.parse(line)), passed = records.map(({ n }) => n);
         assert.deepEqual([error, records.filter(({ n, line }) => line !== n + 1)], [undefined, []]);

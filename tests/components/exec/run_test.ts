@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { eventually } from "../../server/support.ts";
 import { scratch, sohara, spawnSohara } from "../../support/cli.ts";
-import { isRunning, numbered, program, PYTHON, python, run } from "./support.ts";
+import { isRunning, numbered, overtaking, program, PYTHON, python, run } from "./support.ts";
 
 const flowOf = (steps, more) => JSON.stringify({ ...more, steps });
 const ids = { type: "map", expr: { id: "meta('id')", line: "meta('line')" } };
@@ -39,11 +39,65 @@ Deno.test("several children keep the order of the records, and each lasts for th
   assert.deepEqual([...pids].filter(isRunning), []);
 });
 
-Deno.test("a child that does not flush works, and is told so", async () => {
-  const { out, warnings } = await run([python(program("", { flush: "False" }))], { input: numbered(3000) });
-  assert.deepEqual(out, numbered(3000));
-  assert.equal(warnings.length, 1);
-  assert.match(warnings[0], /does not flush stdout after each line/);
+Deno.test("a child that answers only at the end of its input ends the run, and is told to flush", async () => {
+  const total = `import sys; print('{"count": %d}' % len(sys.stdin.readlines()), flush=True)`;
+  for (const code of [program("", { flush: "False" }), total]) {
+    const { out, error } = await run([python(code, { on_error: "continue" })], { input: numbered(20) });
+    assert.deepEqual(out, []);
+    assert.match(error, /no answer until its stdin was closed.*flush=True.*jq --unbuffered/);
+  }
+});
+
+for (const [name, answer] of [["copies an id", "{ n: r.n, m: r.n }"], ["copies no id", "{ m: r.n }"]]) {
+  Deno.test(`an error is its own record's, though the child answers out of order and ${name}`, async () => {
+    const step = overtaking(`r.n == 3 ? { $error: "bad" } : ${answer}`, { on_error: "continue" });
+    const { out } = await run([step, { map: { m: "meta('line') - 1 - m", n: 0 } }], { input: numbered(20) });
+    assert.deepEqual(out.map((line) => JSON.parse(line).m), Array(19).fill(0));
+  });
+
+  Deno.test(`a join gets each record's own answer, though the child answers out of order and ${name}`, async () => {
+    const steps = [overtaking(answer), { id: "b", map: { b: "n" } }, { id: "j", kind: "control", type: "join" }];
+    const flow = { edges: [["in", "node", "j"], ["in", "b", "j"], ["j", "out"]] };
+    const { out } = await run(steps, { input: numbered(20), flow });
+    assert.deepEqual(out.map((line) => JSON.parse(line)).map(({ m, b }) => m - b), Array(20).fill(0));
+  });
+}
+
+Deno.test("at a join, an array of one is a copy, and records that are lost as they were split are warned of", async () => {
+  const joined = (answer) => {
+    const step = python(program(`if n == 1: r = ${answer}`));
+    const flow = { edges: [["in", "py", "j"], ["in", "b", "j"], ["j", "out"]] };
+    return run([step, { id: "b", map: { b: 1 } }, { id: "j", kind: "control", type: "join" }], {
+      input: numbered(3),
+      flow,
+    });
+  };
+  const [one, none, two] = await Promise.all(["[r, None]", "None", "[r, r]"].map(joined));
+  assert.deepEqual([one.out.length, one.warnings, none.out.length, none.warnings, two.out.length], [3, [], 2, [], 2]);
+  assert.match(two.warnings.join(), /dropped where a branch made several of one, first at in.jsonl:2/);
+});
+
+Deno.test("an answer that is not UTF-8, or has an error among its items, fails its record", async () => {
+  const body = `if n == 3: sys.stdout.buffer.write(b'{"s": "M\\xfcller"}\\n'); sys.stdout.flush(); continue
+if n == 5: r = [r, {"$error": "no"}]`;
+  const { out } = await run([python(program(body), { on_error: "continue" })], { input: numbered(9) });
+  assert.deepEqual(out, numbered(9).filter((_, n) => n !== 3 && n !== 5));
+  assert.match((await run([python(program(body))], { input: numbered(9) })).error, /in.jsonl:4: .*not valid UTF-8/);
+});
+
+Deno.test("a date that comes back unchanged keeps its column's order of day and month", async () => {
+  const source = { kind: "source", type: "file", path: "a.csv" };
+  const files = { "a.csv": "n,day\n0,25.02.2026\n1,01.03.2026\n2,02.01.2026\n3,03.02.2026\n" };
+  for (const body of ["", "if n == 1: r = [r]"]) {
+    const { out, error } = await run([source, python(program(body)), { sort: "day" }], { files });
+    assert.deepEqual([error, out.map((line) => JSON.parse(line).n)], [undefined, [2, 3, 0, 1]]);
+  }
+});
+
+Deno.test("a child has time for its final work, and a failure of that fails the run", async () => {
+  const code = program() + `time.sleep(1.3); sys.exit("commit failed")`;
+  const { error } = await run([python(code, { on_error: "continue" })], { input: numbered(3) });
+  assert.match(error, /after its last answer, .* exited with status 1: commit failed/);
 });
 
 Deno.test("a slow child is not taken for one that does not flush", async () => {
@@ -58,6 +112,7 @@ const MISTAKES = {
   "prints text": [`if n == 700: print("here", flush=True)`, /no answer: "here"; write one JSON object/],
   "prints a number": [`if n == 700: say(n)`, /no answer: "700"/],
   "prints a blank line": [`if n == 700: print(flush=True)`, /no answer: ""/],
+  "prints NaN": [`if n == 700: r["x"] = float("nan")`, /JSON has no NaN/],
   "indents": [`if n == 700: print(json.dumps(r, indent=1), flush=True); continue`, /each answer on one line/],
   "answers twice": [`if n == 700: say(r)`, /more lines than it was given records/],
   "gives no answer": [`if n == 700: continue`, /gave no answer for a record; to filter one, write null/],
@@ -116,11 +171,27 @@ Deno.test("`retry` sends a failed record again", async () => {
   assert.deepEqual((await run([step], { input: numbered(9) })).out, numbered(9));
 });
 
-Deno.test("a program that fails on every record is not started for each", async () => {
-  const step = { type: "exec", command: ["sh", "-c", "echo started >&2; exit 3"], on_error: "continue" };
-  const { error, logs } = await run([step], { input: numbered(10_000) });
-  assert.match(error, /exited with status 3: started. It fails on most records/);
-  assert.ok(logs.length < 100);
+Deno.test("a program that is broken for any record ends the run, whatever its error policy", async () => {
+  const errorOf = async (script) =>
+    (await run([{ exec: ["sh", "-c", script], on_error: "continue" }], { input: numbered(200) })).error;
+  assert.match(await errorOf("echo missing >&2; exit 3"), /even without a record, .* status 3: missing/);
+  assert.match(await errorOf("echo Welcome; cat"), /even without a record, .* no answer: "Welcome"/);
+  assert.match(await errorOf("read -r line || exit 0; exit 3"), /status 3. It has answered none of 100 tries/);
+});
+
+Deno.test("a program that has answered is not given up, however many bad records follow", async () => {
+  const script = `while read -r line; do case $line in *:0}|*:120}) echo "$line";; *) exit 1;; esac; done`;
+  const { out, error } = await run([{ exec: ["sh", "-c", script], on_error: "continue" }], { input: numbered(121) });
+  assert.deepEqual([error, out], [undefined, ['{"n":0}', '{"n":120}']]);
+});
+
+Deno.test("a secret is masked line by line, and as Python and JSON escape it", async () => {
+  const before = `for text in (os.environ["PEM"], repr(os.environ["PW"]), json.dumps(os.environ["PW"])):
+  print(text, file=sys.stderr)`;
+  const env = { PEM: "-----BEGIN KEY-----\nMIIEvQIBADANBg\n-----END KEY-----", PW: `pä"s's\\word` };
+  const surroundings = { input: numbered(1), flow: { env: ["PEM", "PW"] }, env };
+  const { logs } = await run([python(program("", { before }))], surroundings);
+  assert.deepEqual(logs, ["***", "***", "***", "'***'", '"***"']);
 });
 
 Deno.test("stderr goes to the log, masked and bounded", async () => {
@@ -157,9 +228,9 @@ Deno.test("a child runs in its flow's folder, with `env` and without Sohara's to
   assert.deepEqual([stderr, JSON.parse(stdout)], ["", { cwd: folder.path("a/b"), A: "1", B: "2" }]);
 });
 
-for (const [signal, rest] of [["SIGKILL", ""], ["SIGINT", "time.sleep(600)"]]) {
+for (const signal of ["SIGKILL", "SIGHUP", "SIGINT"]) {
   Deno.test(`records of an open pipe come out at once, and no child outlives ${signal}`, async () => {
-    using folder = scratch({ "f.yaml": flowOf([python(program(`r = {"pid": os.getpid()}`) + rest)]) });
+    using folder = scratch({ "f.yaml": flowOf([python(program(`r = {"pid": os.getpid()}`) + "time.sleep(600)")]) });
     const parent = spawnSohara(["run", "f.yaml", "--from", "jsonl"], folder);
     await parent.stdin.getWriter().write(new TextEncoder().encode("{}\n"));
     const { pid } = JSON.parse(new TextDecoder().decode((await parent.stdout.getReader().read()).value));

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { eventually, holds, recordsOf, serving } from "../../server/support.ts";
-import { isRunning, program, python } from "./support.ts";
+import { freePort } from "../../support/ports.ts";
+import { isRunning, overtaking, program, python } from "./support.ts";
 
 const sink = { kind: "sink", type: "file", path: "out.jsonl" };
 const flowOf = (step) => JSON.stringify({ triggers: [{ id: "go", type: "manual" }], steps: [step, sink] });
@@ -47,4 +48,38 @@ Deno.test("a child serves many events, is replaced if it is killed meanwhile, an
   await server.hasLogged(/reloaded/);
   assert.equal((await send()).version, 2);
   assert.ok(!isRunning(second.pid));
+});
+
+Deno.test("a burst of bad records ends as dead letters, and the good one behind it goes through", async () => {
+  const script = `while read -r line; do case $line in *:40}) echo "$line";; *) exit 1;; esac; done`;
+  const step = { exec: ["sh", "-c", script], retry: { max: 0 } };
+  await using server = await serving({ "f.yaml": flowOf(step) }, { admin: "0" });
+  await server.submit("f", range(0, 40));
+  await server.submit("f", range(40, 41));
+  await holds(server, "out.jsonl", range(40, 41));
+  const headers = { Authorization: `Bearer ${server.admin.token}` };
+  await eventually(async () => {
+    const { items } = await (await fetch(`${server.admin.url}/admin/dead-letters`, { headers })).json();
+    assert.equal(items.length, 40);
+  });
+});
+
+Deno.test("records wait while the program does not flush, and go on once it is mended", async () => {
+  const step = python(`exec(open("child.py").read())`);
+  await using server = await serving({ "f.yaml": flowOf(step), "child.py": program("", { flush: "False" }) });
+  await server.submit("f", range(0, 5));
+  await server.hasLogged(/flush stdout.*records wait/);
+  server.write("child.py", program());
+  await holds(server, "out.jsonl", range(0, 5));
+});
+
+Deno.test("each caller gets its own answer from a child that answers out of order and copies no id", async () => {
+  const port = freePort(), steps = [overtaking("{ m: r.n }"), { type: "respond", body: "$" }];
+  const flow = JSON.stringify({ triggers: [{ type: "http", path: "/f" }], steps });
+  await using _server = await serving({ "f.yaml": flow }, { port });
+  const ask = async (record) => {
+    const request = { method: "POST", body: JSON.stringify(record), headers: { "Content-Type": "application/json" } };
+    return { n: (await (await fetch(`http://127.0.0.1:${port}/f`, request)).json()).m };
+  };
+  assert.deepEqual(await Promise.all(range(0, 30).map(ask)), range(0, 30));
 });

@@ -29,3 +29,12 @@ export function isRunning(pid) {
     return false;
   }
 }
+
+/** A step whose child works on all its records at once, so that later ones overtake. `answer` is an expression in `r`. */
+export function overtaking(answer, options = {}) {
+  const code = `require("readline").createInterface({ input: process.stdin }).on("line", (line) => {
+    const r = JSON.parse(line);
+    setTimeout(() => console.log(JSON.stringify(${answer})), 3 * (3 - r.n % 4));
+  })`;
+  return { id: "node", type: "exec", command: ["node", "-e", code], ...options };
+}
