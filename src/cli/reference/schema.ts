@@ -9,7 +9,10 @@ import { builtInRegistry } from "../../runtime/registry.ts";
 import { printJson } from "../terminal.ts";
 import { loadStepTypes } from "./describe.ts";
 
-type Described = Pick<StepType, "kind" | "type" | "main" | "summary" | "options">;
+type Described = Pick<StepType, "kind" | "type" | "main" | "summary" | "options"> & {
+  /** The name under which the schema defines its options. */
+  definition: string;
+};
 type Schema = Record<string, unknown>;
 
 const STEP = { $ref: "#/definitions/step" };
@@ -30,10 +33,17 @@ export default async function schema(): Promise<void> {
   const triggers = await Promise.all(
     registry.triggerNames().map(async (type) => {
       const { summary, main, options } = await registry.loadTrigger(type);
-      return { kind: "source" as const, type, main, summary, options: { ...options, ...TRIGGER_KEYS } };
+      return {
+        kind: "source" as const,
+        type,
+        main,
+        summary,
+        options: { ...options, ...TRIGGER_KEYS },
+        definition: `trigger.${type}`,
+      };
     }),
   );
-  const types = await loadStepTypes(registry);
+  const types = (await loadStepTypes(registry)).map((each) => ({ ...each, definition: `${each.kind}.${each.type}` }));
   const script = types.find(({ kind, type }) => kind === "transform" && type === "script")!;
   // With `script` or `inline`, a `map` is a script.
   printJson(flowSchema([...types, { ...script, type: "map", main: undefined }], triggers));
@@ -59,6 +69,7 @@ function flowSchema(types: Described[], triggers: Described[]): Schema {
     definitions: {
       step: stepSchema(types),
       trigger: { anyOf: [{ allOf: [stepSchema(triggers), typeAmong(triggers)] }, OUTSIDE_TRIGGER] },
+      ...Object.fromEntries([...types, ...triggers].map((each) => [each.definition, configSchema(each)])),
     },
   };
 }
@@ -95,15 +106,26 @@ function stepSchema(types: Described[]): Schema {
 const COMMON = Object.fromEntries(Object.keys(STEP_KEYS).map((key) => [key, true]));
 
 /** No option is required here, since it may stand under `config`, in a template or among the defaults. */
-function typeSchema({ kind, type, summary, options }: Described, short?: Schema): Schema {
-  const config = { ...editorSchema({ timeout: STEP_KEYS.timeout, ...options }), required: [] };
-  const properties = { ...config.properties, ...COMMON, kind: { const: kind }, config, ...short && { [type]: short } };
+function configSchema({ options }: Described): Schema {
+  return { ...editorSchema({ timeout: STEP_KEYS.timeout, ...options }), required: [] };
+}
+
+/** An option can be spelt in several places, which all refer to the one definition in its type's `config`. */
+function optionSchemas({ definition, options }: Described): Record<string, Schema> {
+  const names = Object.keys(options);
+  return Object.fromEntries(names.map((name) => [name, { $ref: `#/definitions/${definition}/properties/${name}` }]));
+}
+
+function typeSchema(described: Described, short?: Schema): Schema {
+  const { kind, type, summary, definition } = described, config = { $ref: `#/definitions/${definition}` };
+  const own = { kind: { const: kind }, config, ...short && { [type]: short } };
+  const properties = { ...optionSchemas(described), ...COMMON, ...own };
   return { description: summary, properties, additionalProperties: false };
 }
 
 /** What may stand under the type's key: its main option, or its options. */
-function shortValue({ main, options }: Described): Schema {
-  const { properties } = editorSchema(options);
+function shortValue(described: Described): Schema {
+  const { main } = described, properties = optionSchemas(described);
   const all = { type: ["object", "null"], properties: { ...COMMON, ...properties }, additionalProperties: false };
   return main === undefined ? all : { anyOf: [properties[main], all] };
 }
