@@ -81,14 +81,20 @@ Deno.test("under serve, a delay parks its records", async () => {
 });
 
 Deno.test("under run, the delays of a bounded number of batches overlap", async () => {
-  let time = 0, sleeps = 0;
+  let time = 0, sleeps = 0, reads = 0;
+  // Time moves only once the step has stopped reading the clock for new batches, however slow the machine is.
   const at = (due, callback) => {
-    const timer = setTimeout(() => callback(time = due, sleeps++), 50);
-    return () => clearTimeout(timer);
+    let seen;
+    const timer = setInterval(() => {
+      if (seen !== reads) return seen = reads;
+      clearInterval(timer);
+      callback(time = due, sleeps++);
+    }, 25);
+    return () => clearInterval(timer);
   };
   const records = Array.from({ length: 150 }, (_, n) => n);
   const { out } = await runGraph(graphChain(records, [{ type: "delay", duration: "1h" }], 1), {
-    clock: { now: () => time, at },
+    clock: { now: () => (reads++, time), at },
   });
   assert.deepEqual([out, sleeps], [records, 3]);
 });
