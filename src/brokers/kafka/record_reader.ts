@@ -22,9 +22,11 @@ class Fields {
     return length < 0 ? null : this.bytes.subarray(this.at, this.at += length);
   }
 
-  skip(): void {
+  /** Gives the length. */
+  skip(): number {
     const length = this.number();
     if (length > 0) this.at += length;
+    return length;
   }
 }
 
@@ -35,6 +37,8 @@ export class FetchedRecords {
   readonly #sources: Uint8Array[] = [];
   readonly #keyStarts: number[] = [];
   readonly #headerStarts: number[] = [];
+  /** Has a bit for the length of each header's name, so that most searches for one that is absent end at once. */
+  #nameLengths = 0;
   /** How many bytes it holds on to. */
   size = 0;
 
@@ -66,6 +70,10 @@ export class FetchedRecords {
         fields.skip();
         this.#headerStarts.push(fields.at);
         if (!(fields.at < end)) return false;
+        for (let left = fields.number(); left > 0 && fields.at < end; left--) {
+          this.#nameLengths |= 1 << fields.skip();
+          fields.skip();
+        }
       }
       fields.at = end;
     }
@@ -90,6 +98,7 @@ export class FetchedRecords {
 
   /** Of several headers with this name, in any case, it gives the last. */
   headerOf(index: number, name: string): string | undefined {
+    if ((this.#nameLengths & 1 << name.length) === 0) return undefined;
     const bytes = this.#sources[index], fields = new Fields(bytes, this.#headerStarts[index]);
     let found: Uint8Array | null = null;
     for (let count = fields.number(); count > 0; count--) {
