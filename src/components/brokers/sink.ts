@@ -7,11 +7,14 @@ import type { Batch } from "../../data/batch.ts";
 import { unlessAborted } from "../../util/abort.ts";
 import { formatDuration } from "../../util/duration.ts";
 import { RecordError } from "../../util/errors.ts";
+import { Yielder } from "../../util/yielder.ts";
 import type { MessageEncoder, RowMessage } from "./encoder.ts";
 
 const DEFAULT_TIMEOUT = 30_000;
 /** A server starts with so many records in a call, and adds more while the broker keeps up. */
 const LEAST_AT_ONCE = 1000;
+/** More messages than this would outlive the young generation, which costs the collector dearly. */
+const MOST_AT_ONCE = 4096;
 /** So that one call fits in the timeout on a slow line. */
 const MOST_BYTES_AT_ONCE = 4 * 2 ** 20;
 
@@ -19,6 +22,7 @@ const MOST_BYTES_AT_ONCE = 4 * 2 ** 20;
 export class BrokerSink implements Operator, CallsOut {
   readonly calls = { concurrency: LEAST_AT_ONCE, hasOwnTimeout: true };
   readonly keepsNoBatch = true;
+  readonly #yielder = new Yielder(1);
   #producer?: BrokerProducer;
   #unsent = 0;
 
@@ -33,14 +37,19 @@ export class BrokerSink implements Operator, CallsOut {
     if (!plan.isDryRun) this.#producer = await this.produce({ clock, signal, log, contentType });
   }
 
+  /** One slice is encoded while the one before is being confirmed, and is sent only after that. */
   async process(batch: Batch, out: Output, from: string): Promise<void> {
-    const messages = await this.encoder.encode(batch, from, out);
-    if (!this.#producer) return void (this.#unsent += messages.length);
-    for (const part of partsOf(messages)) {
-      const failures = await this.#deliver(part, out);
-      for (const [{ row }, error] of failures) out.fail(batch, row, error);
-      if (out.isStrict && failures.size > 0) return;
+    const encode = async (start: number) => {
+      // The request for the slice before must go out first.
+      if (start > 0) await this.#yielder.yieldIfDue();
+      return await this.encoder.encode(batch.slice(start, start + MOST_AT_ONCE), from, out);
+    };
+    let delivered: Promise<void> | undefined;
+    for (let start = 0; start < batch.size; start += MOST_AT_ONCE) {
+      const [messages] = await Promise.all([encode(start), delivered]);
+      delivered = this.#deliverAll(batch, messages, out);
     }
+    await delivered;
   }
 
   end(): void {
@@ -48,7 +57,17 @@ export class BrokerSink implements Operator, CallsOut {
   }
 
   async close(): Promise<void> {
+    this.#yielder.close();
     await this.#producer?.close();
+  }
+
+  /** After a failure that ends the run, `out.attempt` makes no further call. */
+  async #deliverAll(batch: Batch, messages: RowMessage[], out: Output): Promise<void> {
+    if (!this.#producer) return void (this.#unsent += messages.length);
+    for (const part of partsOf(messages)) {
+      const failures = await this.#deliver(part, out);
+      for (const [{ row }, error] of failures) out.fail(batch, row, error);
+    }
   }
 
   /** A retry sends only the messages that were not confirmed, and that may yet be. */

@@ -97,6 +97,28 @@ function intercept({ adapter }, answer) {
   return calls;
 }
 
+Deno.test("a large batch is sent in order, one call at a time, and no further than a failure that ends the run", async () => {
+  const numbers = Array.from({ length: 13_000 }, (_, n) => n);
+  const sentOf = async (unfit, refusedCall, options) => {
+    using world = setUp([numbers.map((n) => JSON.stringify({ n, to: n === unfit ? "" : "out" })).join("\n")]);
+    const sent = [];
+    let isBusy = false;
+    intercept(world.broker, async (count, messages) => {
+      assert.ok(!isBusy);
+      isBusy = true;
+      await new Promise((resolve) => setTimeout(resolve, 5));
+      isBusy = false;
+      sent.push(messages.map(({ body }) => JSON.parse(new TextDecoder().decode(body)).n));
+      return new Map(count === refusedCall ? [[0, new RecordError("invalid")]] : []);
+    });
+    await world.tryRun([SOURCE, { ...SINK, topic: "${to}", ...options }]);
+    return sent;
+  };
+  assert.deepEqual((await sentOf(5000, 1, { on_error: "continue" })).flat(), numbers.toSpliced(5000, 1));
+  assert.ok((await sentOf(5000)).flat().every((n, at) => n === at && n < 5000));
+  assert.equal((await sentOf(undefined, 2)).length, 2);
+});
+
 Deno.test("a retry sends only what was not confirmed, under the same ids", async () => {
   using world = setUp(["1", "2", "3"]);
   const calls = intercept(world.broker, (count) => {
