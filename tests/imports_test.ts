@@ -53,7 +53,7 @@ const LAYERS = {
 const BUILDS_ON = {
   databases: ["incremental"],
   web: ["incremental"],
-  functions: ["web"],
+  functions: ["scripts", "web"],
   describe: ["grouping"],
   grouping: ["tables"],
   sequences: ["grouping", "records", "tables"],

@@ -97,6 +97,13 @@ export interface TriggerTraits {
   namesRecords?: boolean;
 }
 
+/** The type of the step that stands for the guards of triggers in a dry run. Its option `guards` lists them. */
+export const GUARDS = "(guards)";
+
+export interface Guard extends Pick<TriggerTraits, "condition"> {
+  when?: Expression;
+}
+
 export interface Retry {
   max: number;
   /** The first wait in milliseconds, and what each further wait is multiplied by. */

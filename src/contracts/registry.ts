@@ -50,8 +50,9 @@ export class Registry {
     return this.#entries.get(`${kind} ${type}`);
   }
 
+  /** Those that a flow may name. A type in parentheses is for steps that Sohara adds by itself. */
   entries(): RegistryEntry[] {
-    return [...this.#entries.values()];
+    return [...this.#entries.values()].filter(({ type }) => !type.startsWith("("));
   }
 
   registerTrigger(trigger: TriggerType): this {

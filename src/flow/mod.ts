@@ -7,6 +7,7 @@ import { addTriggers, type RejectedTrigger } from "./added_triggers.ts";
 import { Assembler } from "./assemble.ts";
 import { refuseSharedFiles } from "./shared_files.ts";
 import { type FlowDocument, readDocument } from "./document.ts";
+import { replaceTriggers } from "./dry_run.ts";
 import { STDIN, STDOUT } from "./edges.ts";
 import { addEnds, type StreamOptions } from "./ends.ts";
 import { Environment, type EnvSource } from "./environment.ts";
@@ -19,7 +20,7 @@ import { FlowError, type Problem, toProblems } from "./problems.ts";
 import { Settings } from "./settings.ts";
 import { protectSyncedFiles } from "./synced_files.ts";
 import { type FlowTest, readTests } from "./tests.ts";
-import { checkEndless, refuseDeadEnd, replaceTriggers } from "./triggers.ts";
+import { checkEndless, refuseDeadEnd } from "./triggers.ts";
 import { parseYaml } from "./yaml.ts";
 
 export { EDGE_KEYS, FLOW_KEYS, STEP_KEYS, TEST_KEYS } from "./keys.ts";

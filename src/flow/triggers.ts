@@ -6,7 +6,7 @@ import type { PlanStep, TriggerTraits } from "../contracts/plan.ts";
 import type { Registry } from "../contracts/registry.ts";
 import type { StepType } from "../contracts/step_type.ts";
 import { didYouMean } from "../util/suggest.ts";
-import { STDIN, STDOUT } from "./edges.ts";
+import { STDOUT } from "./edges.ts";
 import type { Link, Links, Vertex } from "./graph.ts";
 import { STEP_KEYS } from "./keys.ts";
 import { child, type Mapping, type Node } from "./node.ts";
@@ -168,23 +168,4 @@ export function checkEndless(
       diagnostics.error(vertex!.at, error.message, id);
     }
   }
-}
-
-/** Under `run` the standard input takes the place of the triggers, and their guards move to its edges. */
-export function replaceTriggers(vertices: Map<string, Vertex>, links: readonly Link[]): Link[] {
-  const triggers = new Map([...vertices].filter(([, { step }]) => step.trigger));
-  for (const id of triggers.keys()) vertices.delete(id);
-  const fed = Map.groupBy(links.filter(({ from, role }) => triggers.has(from) && role === "main"), ({ to }) => to);
-  const standIns = Array.from(fed, ([to, own]): Link => {
-    const conditions = own.map(({ from, when }) =>
-      [triggers.get(from)!.step.when, when].flatMap((each) => each ? `(${each.source})` : []).join(" and ")
-    );
-    return {
-      from: STDIN,
-      to,
-      role: "main",
-      when: conditions.includes("") ? undefined : { source: conditions.join(" or ") },
-    };
-  });
-  return [...standIns, ...links.filter(({ from }) => !triggers.has(from))];
 }

@@ -1,5 +1,5 @@
-import { functionCondition } from "../../components/functions/condition.ts";
-import { compileCondition, type Condition } from "../../components/scripts/condition.ts";
+import { openCondition } from "../../components/functions/trigger_condition.ts";
+import type { Condition } from "../../components/scripts/condition.ts";
 import type { Batch } from "../../data/batch.ts";
 import type { StoredEvent } from "../../messaging/event.ts";
 import type { Provenance } from "../../data/lineage.ts";
@@ -65,9 +65,7 @@ export class TriggerInput {
   async open(): Promise<void> {
     const { step: { trigger }, context } = this.node;
     const { condition } = trigger!;
-    if (condition?.function) {
-      this.#condition = await functionCondition(condition.function, context, (work) => attempt(this.node, work));
-    } else if (condition) this.#condition = await compileCondition(condition, context);
+    this.#condition = condition && await openCondition(condition, context, (work) => attempt(this.node, work));
   }
 
   async close(): Promise<void> {
@@ -99,7 +97,7 @@ export class TriggerInput {
   /** `isRetry` says that the records were dead letters, so that their events may have had others. */
   async admit({ batch: given, rejects = [] }: Piece, isRetry = false): Promise<void> {
     let batch = this.#when?.partition(given, this.#report).matched ?? given;
-    if (this.#condition && batch.size > 0) batch = await this.#passingCondition(batch);
+    if (this.#condition && batch.size > 0) batch = await this.#condition.passing(batch, this.#report);
     if (batch !== given) this.#noteGuarded(given, batch, isRetry);
     this.#failures.push(...rejects);
     await this.enter(batch);
@@ -140,13 +138,5 @@ export class TriggerInput {
     if (parts.size === 0) return;
     for (const row of rowsOutside(given, keptOut.rows).rows) parts.delete(given.lineage(row).position);
     for (const position of parts) this.guarded.add(position);
-  }
-
-  /** The script's result is put together from slices, and numbers its rows anew. */
-  async #passingCondition(batch: Batch): Promise<Batch> {
-    const idOf = ({ position, path }: Provenance) => `${position}/${path}`;
-    const passed = await this.#condition!.passing(batch, this.#report);
-    const ids = new Set(Array.from(passed.rows, (row) => idOf(passed.lineage(row))));
-    return batch.where((row) => ids.has(idOf(batch.lineage(row))));
   }
 }

@@ -97,6 +97,29 @@ Deno.test("a run calls the workers of the server beside it, and retries each rec
   assert.match(failed.stderr, /:8\b.*the function "f" failed: busy/s);
 });
 
+Deno.test("a dry run lets in the records that the conditions of its triggers would, each once", async () => {
+  await using served = await serveCall();
+  await using worker = await offering(served, mapping(({ n }) => n === 9 ? { $error: "no" } : n % 2 === 0));
+  const script = { inline: "function condition({ n }) { return n % 3 === 0; }" };
+  const run = (triggers, count) => {
+    const flow = JSON.stringify({ triggers, steps: [{ file: "-", kind: "sink" }] }), cwd = `${served.cwd}/.dry`;
+    Deno.mkdirSync(cwd, { recursive: true });
+    Deno.writeTextFileSync(`${cwd}/dry.yaml`, flow);
+    return sohara(["run", "dry.yaml"], {
+      cwd,
+      env: { SOHARA_DATA: `${served.cwd}/.sohara` },
+      stdin: lines(numbered(count)),
+    });
+  };
+  const even = { id: "even", type: "manual", when: "n > 0", condition: { function: "f" } };
+  const both = await run([even, { id: "third", type: "manual", condition: script }], 8);
+  assert.equal(both.stdout, lines([0, 2, 3, 4, 6].map((n) => ({ n }))), both.stderr);
+  assert.equal(worker.calls.flatMap(({ records }) => records).length, 7);
+  const failed = await run([even], 12);
+  assert.equal(failed.code, 1);
+  assert.match(failed.stderr, /"even".*the function "f" failed: no/s);
+});
+
 Deno.test("a redrive by a command keeps its dead letter while no server runs, and then calls the worker", async () => {
   await using served = await serveCall();
   served.write("batch.yaml", "steps: [{ call: f, on_error: continue }, { file: redriven.jsonl, append: true }]");
