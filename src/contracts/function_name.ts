@@ -1,6 +1,7 @@
 import { NAME_PATTERN } from "../protocol/session.ts";
 import { SoharaError } from "../util/errors.ts";
 import { opt, type Option } from "./options.ts";
+import type { PlanStep } from "./plan.ts";
 
 /** Gives the name of a worker, a function or a trigger type, or throws a `SoharaError` if it can't be one. */
 export function checkedName(name: string): string {
@@ -11,4 +12,9 @@ export function checkedName(name: string): string {
 
 export function functionNameOption(description: string): Option<string> {
   return opt.text(description).refine(checkedName);
+}
+
+/** The function that the step calls, or that is its condition if it is a trigger. */
+export function functionOfStep({ kind, type, options, trigger }: PlanStep): string | undefined {
+  return kind === "transform" && type === "call" ? options.function as string : trigger?.condition?.function;
 }

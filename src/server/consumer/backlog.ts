@@ -10,7 +10,7 @@ import { returning } from "../../stored/redelivery.ts";
 import { type Backlog, type Node, readsTablesOnly } from "../../engine/node.ts";
 import type { BacklogReader } from "./backlog_reader.ts";
 import { CatchUp } from "./catch_up.ts";
-import { CircuitBreaker, type Outage } from "./circuit_breaker.ts";
+import { CircuitBreaker, type Outage, recoveryOf } from "./circuit_breaker.ts";
 import { Job, type JobFailure, POSTPONED } from "./job.ts";
 import { AdaptiveBatchSize } from "./batch_size.ts";
 import type { TimeLimits } from "./time_limits.ts";
@@ -278,7 +278,7 @@ export class StepBacklog implements Backlog {
       breaker.close(failures.length < batch.size || failures.some(({ error }) => error.class === "data"));
       this.#expiry = Infinity;
       if (stored.size > 0 && waiting.length === 0) this.catchUp.noteCalls(work.job.milliseconds);
-      if (wasDown) node.context.log("info", "the destination is back");
+      if (wasDown) node.context.log("info", recoveryOf(node.step));
     }
     for (const { row, error } of waiting.sort((a, b) => a.row - b.row)) {
       const { id } = this.#keep(work, row, error.outage ? error : undefined);

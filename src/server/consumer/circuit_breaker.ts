@@ -1,3 +1,5 @@
+import { functionOfStep } from "../../contracts/function_name.ts";
+import type { PlanStep } from "../../contracts/plan.ts";
 import type { RecordError } from "../../util/errors.ts";
 
 const FIRST_WAIT = 250, LONGEST_WAIT = 5000;
@@ -74,4 +76,10 @@ export class CircuitBreaker {
     this.outage = undefined;
     if (hasAnswered) this.#successes++;
   }
+}
+
+/** What the log says when a step's outage is over. */
+export function recoveryOf(step: PlanStep): string {
+  const name = functionOfStep(step);
+  return `the ${name === undefined ? "destination" : `function "${name}"`} is back`;
 }

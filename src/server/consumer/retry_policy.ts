@@ -6,7 +6,7 @@ import { backoffOf, retrying, withinTimeout } from "../../engine/attempt.ts";
 import type { Node, RetryPolicy } from "../../engine/node.ts";
 import { triggerOf } from "../keys.ts";
 import type { FlowObserver } from "../observe/flow_observer.ts";
-import { outageWait } from "./circuit_breaker.ts";
+import { outageWait, recoveryOf } from "./circuit_breaker.ts";
 import type { ReplyTracker } from "./reply_tracker.ts";
 
 const DEFAULT_RETRY: Retry = { max: 2, backoff: 1000, factor: 2, on: ["timeout", "io"] };
@@ -43,7 +43,7 @@ export class ServedRetryPolicy implements RetryPolicy {
         if (!(cause instanceof RecordError && cause.outage)) throw cause;
         error = cause;
       } finally {
-        if (!error && tries > 0 && this.outages.delete(node.id)) log("info", "the destination is back");
+        if (!error && tries > 0 && this.outages.delete(node.id)) log("info", recoveryOf(node.step));
       }
       if (!this.outages.has(node.id)) log("warn", `${error.message}; the flow holds until that is over`);
       this.outages.set(node.id, error.message);

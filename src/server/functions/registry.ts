@@ -1,5 +1,6 @@
 import type { FunctionStatus } from "../../api/mod.ts";
 import { DEFAULT_TIMEOUT } from "../../components/web/calls.ts";
+import { functionOfStep } from "../../contracts/function_name.ts";
 import type {
   CallControl,
   CallerContext,
@@ -187,10 +188,7 @@ export class FunctionRegistry implements Functions {
 }
 
 function functionsNamedIn({ steps }: Plan): string[] {
-  const names = steps.flatMap(({ kind, type, options, trigger }) =>
-    kind === "transform" && type === "call" ? options.function as string : trigger?.condition?.function ?? []
-  );
-  return [...new Set(names)];
+  return [...new Set(steps.flatMap((step) => functionOfStep(step) ?? []))];
 }
 
 function metered(fn: FunctionHandle, meter: FunctionMeter): FunctionHandle {

@@ -91,6 +91,7 @@ Deno.test("records and conditions that wait go on when the worker arrives, thoug
     await served.hasLogged(RegExp(`no worker offers the function "${name}"`));
     await using _worker = await offering(served, name === "f" ? echo : mapping(() => true), { name });
     await holds(served, `${flow}.jsonl`, numbered(3));
+    await served.hasLogged(RegExp(`the function "${name}" is back`));
   }
 });
 
