@@ -208,7 +208,7 @@ Deno.test("a worker that unregisters gets no more calls, and its answer still co
   await using worker = await offering(served);
   await served.submit("a", numbered(2));
   await worker.hasCalls(1);
-  await worker.request({ type: "unregister_function", name: "f" });
+  await worker.request("unregister_function", { name: "f" });
   echo(worker.calls[0], worker);
   await holds(served, "out.jsonl", numbered(1));
   await served.listed("backlog", 1);
@@ -222,7 +222,7 @@ Deno.test("a record that ends every worker becomes a dead letter, and those besi
     const onCall = (call, worker) =>
       call.records.some(({ n }) => n === 150) ? (worker.socket.close(), worker.closed.then(start)) : echo(call, worker);
     workers.push(await connect(served, onCall));
-    workers.at(-1).request({ type: "register_function", name: "f", concurrency: 4 });
+    workers.at(-1).request("register_function", { name: "f", concurrency: 4 });
   };
   await start();
   await served.submit("a", numbered(300));

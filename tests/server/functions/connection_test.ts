@@ -3,7 +3,8 @@ import fc from "fast-check";
 import { fakeClock } from "../../support/clock.ts";
 import { administered, assertRefused, environment } from "../admin/support.ts";
 import { eventually, holds, serving } from "../support.ts";
-import { connect, echo, numbered, offering, serveCall, socketTo } from "./support.ts";
+import { rawSocket } from "../workers/raw_worker.ts";
+import { connect, echo, numbered, offering, serveCall } from "./support.ts";
 
 const FILES = { "a.yaml": "triggers: [{ type: manual }]\nsteps: [{ call: f }, { file: out.jsonl }]" };
 const HELLO = JSON.stringify({ type: "hello", version: 1, name: "w" });
@@ -24,7 +25,7 @@ Deno.test("a token from the environment is not stored, and is masked", async () 
   using _variables = environment({ SOHARA_WORKER_TOKEN: "token-for-workers" });
   await using served = await serveCall();
   assert.throws(() => served.read(".sohara/server/worker-token"), Deno.errors.NotFound);
-  const { socket, closed } = await socketTo(served, "token-for-workers");
+  const { socket, closed } = await rawSocket({ ...served.worker, token: "token-for-workers" });
   socket.send('"token-for-workers"');
   assert.equal((await closed).reason, 'a message must be a JSON object, not "***"');
 });
@@ -51,7 +52,7 @@ Deno.test("a bad message closes its connection with a reason, and harms no other
     [[HELLO, `"${"é".repeat(8.5e6)}"`], 1009, /at most 16 MiB/],
   ];
   for (const [frames, code, reason] of cases) {
-    const { socket, closed } = await socketTo(served, served.read(".sohara/server/worker-token"));
+    const { socket, closed } = await rawSocket(served.worker);
     for (const frame of frames) socket.send(frame);
     assert.equal((await closed).code, code, String(reason));
     assert.match((await closed).reason, reason);
@@ -107,9 +108,9 @@ Deno.test("a request that is refused leaves the connection open", async () => {
     [{ input: { description: "x".repeat(70_000) } }, /larger than 64 KiB/],
   ];
   for (const [fields, problem] of cases) {
-    assert.match((await worker.request({ type: "register_function", name: "f", ...fields })).message, problem);
+    assert.match((await worker.request("register_function", { name: "f", ...fields })).message, problem);
   }
-  assert.equal((await worker.request({ type: "register_function", name: "f" })).type, "ok");
+  assert.equal((await worker.request("register_function", { name: "f" })).type, "ok");
 });
 
 Deno.test("a bare NaN or Infinity fails only the result or the request that has it", async () => {

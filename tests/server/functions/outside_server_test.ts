@@ -41,7 +41,7 @@ Deno.test("a served flow calls an HTTP function of sohara.yaml with its auth, an
   const [{ kind, state, records, errors }] = await served.listed("functions", 1);
   assert.deepEqual({ kind, state, records, errors }, { kind: "http", state: "ready", records: 4, errors: 1 });
   await using worker = await connect(served);
-  assert.match((await worker.request({ type: "register_function", name: "double" })).message, /sohara.yaml declares/);
+  assert.match((await worker.request("register_function", { name: "double" })).message, /sohara.yaml declares/);
 });
 
 Deno.test("the secrets that a function's error quotes are masked wherever the error goes", async () => {
