@@ -72,6 +72,8 @@ export interface ServerTraits<Options> {
   createStreaming?(options: Options, context: StepContext): Awaitable<Step>;
   /** Like `check`, for a step that the records of a trigger reach. It refuses what needs the end of the input. */
   checkEndless?(options: Options, step: Pick<PlanStep, "vars">): void;
+  /** It matches its records with those of its side input, which it can't where the two come by different triggers. */
+  matchesSide?(options: Options): boolean;
   /** It keeps and parks nothing from one event to the next, so several nodes may each run a copy. */
   isStateless?: boolean | ((options: Options, plan: Pick<Plan, "steps">) => boolean);
   /**

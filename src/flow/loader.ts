@@ -18,6 +18,8 @@ export interface FileScope {
 export interface ServingOptions {
   /** The flow is loaded to be run and not served, so the standard input replaces its triggers. */
   isRun?: boolean;
+  /** A server loads it. Without this or `isRun`, the flow may be meant for either. */
+  isServed?: boolean;
   /** Further triggers by id, as a flow would spell them. */
   addedTriggers?: ReadonlyMap<string, object>;
   /** A cache of YAML files by path. Missing ones are read and added, so a later load can see the same flow. */

@@ -14,10 +14,12 @@ import { Environment, type EnvSource } from "./environment.ts";
 import { fingerprintOf } from "./fingerprint.ts";
 import { Links } from "./graph.ts";
 import { Loader, type ServingOptions } from "./loader.ts";
+import { checkLostMetadata } from "./lost_metadata.ts";
 import { child, itemsOf, mappingOf, type Node, nodeOf } from "./node.ts";
 import { ordered } from "./order.ts";
 import { FlowError, type Problem, toProblems } from "./problems.ts";
 import { Settings } from "./settings.ts";
+import { refuseTriggeredTables } from "./side_inputs.ts";
 import { protectSyncedFiles } from "./synced_files.ts";
 import { type FlowTest, readTests } from "./tests.ts";
 import { checkEndless, refuseDeadEnd } from "./triggers.ts";
@@ -142,7 +144,10 @@ async function buildGraph(document: FlowDocument, file: string | undefined, opti
     if (source.step.trigger) refuseDeadEnd(source, assembler.vertices, new Links(assembler.links), diagnostics);
   }
   if (diagnostics.errors.length === 0) {
-    checkEndless(assembler.vertices, assembler.readings, new Links(assembler.links), diagnostics);
+    const { vertices, readings } = assembler, links = new Links(assembler.links);
+    checkEndless(vertices, readings, links, diagnostics);
+    refuseTriggeredTables(vertices, readings, links, loader);
+    checkLostMetadata(vertices, readings, links, diagnostics);
   }
   const isDryRun = options.isRun && flow.mainSources.some(({ step }) => step.trigger);
   const triggers = flow.mainSources.filter(({ step }) => step.trigger);

@@ -20,7 +20,7 @@ export async function loadFlowSource(
   isNamed: boolean,
 ): Promise<FlowSource & { warnings: Problem[] } | undefined> {
   // Amendments apply to the text that is being served, whatever has been saved since.
-  const shared = { ...options, ignoresUnknownVars: true, texts: new Map<string, SourceText>() };
+  const shared = { ...options, isServed: true, ignoresUnknownVars: true, texts: new Map<string, SourceText>() };
   const { plan, warnings } = await loadFlow(file, { ...shared, onRead });
   for (const path of filesNamedIn(plan)) onRead?.(path);
   if (isNamed && plan.steps.some(({ id }) => id === STDIN)) {

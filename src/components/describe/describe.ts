@@ -26,6 +26,7 @@ export default defineStep({
   options: {},
   isStateless: true,
   needsWholeRun: true,
+  traceKey: (_, key) => key.replace([]),
   create: (_options, context) => new Describe(context),
 });
 

@@ -35,6 +35,7 @@ export default defineStep({
   options,
   fieldUse: (checked, step) => fieldUseOf(step, selectionsOf(specOf(checked)), { passesOn: false }),
   needsWholeRun: true,
+  traceKey: (_, key) => key.replace([]),
   check({ group_by, on, value }) {
     if (value instanceof Map && value.size === 0) throw new SoharaError("value is empty. Write value: sum(amount)");
     if (groupsOf(group_by).values().some(({ source }) => source === on.source)) {

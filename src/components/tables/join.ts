@@ -31,7 +31,8 @@ export default defineStep({
   summary: "Adds to each record the fields of the matching rows of a file or another step.",
   details: `A record leaves once for each match, in input order. Unmatched rows of \`with\` follow at the end, under
 \`right\` and \`outer\`. The side that has no match is filled with nulls. \`with\` is held in memory, so make it the smaller
-side. Under \`serve\` a local file is read again whenever it is saved, while a step is joined within each event.`,
+side. Under \`serve\` a local file is read again whenever it is saved, while a step is joined within each event.
+A table that only another trigger feeds is refused: [keep it in shared state](brokers.md#a-topic-as-a-table).`,
   example: "{ type: join, with: customers.csv, on: { customer_id: id } }",
   options: {
     with: opt.input("The right side: a file, or the id of a step."),
@@ -60,6 +61,7 @@ side. Under \`serve\` a local file is read again whenever it is saved, while a s
     }
   },
   isStateless: true,
+  matchesSide: () => true,
   create: (options, context) => createJoin(HashJoin, options, context),
   createStreaming: (options, context) =>
     withinEvents(context, (context) => createJoin(EventHashJoin, options, context)),

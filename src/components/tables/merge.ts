@@ -38,6 +38,7 @@ match none. Of several rows with one key, the last wins for each field. Under \`
     if (how === "upsert" && !on) throw new SoharaError("`how: upsert` needs `on`, the fields that identify a record");
   },
   isStateless: true,
+  matchesSide: ({ on, how }) => !!on && how !== "concat",
   create({ on, how, ...options }, context) {
     if (!on || how === "concat") return new Concat(options.with, context);
     return new HashJoin({ ...options, on }, new Upsert(on, context.state), context);
