@@ -101,6 +101,8 @@ export interface Reader<D extends Dialect = Dialect> {
 
 /** Turns records into the bytes of a format. */
 export interface Encoder {
+  /** The next records will settle its columns. */
+  readonly awaitsColumns?: boolean;
   /** It is pure once `share` gives something. */
   encode(batch: Batch, report: Report): Uint8Array;
   /** What the first batches settled, such as the columns, for copies on other threads to `adopt`. */

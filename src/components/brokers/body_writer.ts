@@ -2,6 +2,7 @@ import { ByteWriter } from "../../bytes/bytes.ts";
 import type { Report } from "../../contracts/output.ts";
 import type { Awaitable } from "../../contracts/step.ts";
 import type { Batch } from "../../data/batch.ts";
+import { Shape } from "../../data/shape.ts";
 import { type Encoder, LF } from "../../formats/format.ts";
 import { formatOf } from "../../formats/mod.ts";
 import { RecordError } from "../../util/errors.ts";
@@ -11,9 +12,9 @@ export interface BodyWriter {
   contentType?: string;
   /**
    * The function is called for the rows in order, apart from those that were reported as failed. It may throw a
-   * `RecordError`. A body lies outside the batch's memory.
+   * `RecordError`. A body lies outside the batch's memory, and a tombstone has none.
    */
-  bind(batch: Batch, report: Report): Awaitable<(row: number) => Uint8Array>;
+  bind(batch: Batch, report: Report): Awaitable<(row: number) => Uint8Array | null>;
 }
 
 const CONTENT_TYPES: Record<string, string> = {
@@ -24,7 +25,22 @@ const CONTENT_TYPES: Record<string, string> = {
   text: "text/plain",
 };
 
-export async function bodyWriter({ body, format, ...options }: MessageWriteOptions): Promise<BodyWriter> {
+export async function bodyWriter({ keepsTombstones, ...options }: MessageWriteOptions): Promise<BodyWriter> {
+  const writer = await formatWriter(options);
+  return keepsTombstones ? { ...writer, bind: (batch, report) => withTombstones(writer, batch, report) } : writer;
+}
+
+/** A record that was read from a tombstone, and is still empty, is one again. */
+async function withTombstones(writer: BodyWriter, batch: Batch, report: Report) {
+  const isEmpty = (shape: Shape) => shape !== Shape.BARE && shape.names.length === 0;
+  if (!batch.backing.shapes.some(isEmpty)) return await writer.bind(batch, report);
+  const isTombstone = (row: number) => isEmpty(batch.shape(row)) && batch.lineage(row).metadata?.get("tombstone");
+  const tombstones = new Set(batch.rows.filter(isTombstone));
+  const bodyOf = await writer.bind(batch.where((row) => !tombstones.has(row)), report);
+  return (row: number) => tombstones.has(row) ? null : bodyOf(row);
+}
+
+async function formatWriter({ body, format, ...options }: MessageWriteOptions): Promise<BodyWriter> {
   if (body === "raw") return { bind: rawBodies };
   // A body is one value, and not an array of one.
   const newEncoder = async () => (await formatOf(format === "json" ? "jsonl" : format).writer!(options)).encoder;
@@ -37,7 +53,10 @@ export async function bodyWriter({ body, format, ...options }: MessageWriteOptio
     async bind(batch, report) {
       // A body that names its columns need not have those of the first record.
       const { shapes, shapeOf } = batch.backing, hasOwnHeader = formatOf(format).isDelimited && options.header;
-      const encoders = await Promise.all(shapes.map(() => hasOwnHeader ? newEncoder() : encoder));
+      const encoders = await Promise.all(shapes.map(({ names }) => {
+        // Nor may an empty record settle that there are no columns.
+        return hasOwnHeader || (names.length === 0 && encoder.awaitsColumns) ? newEncoder() : encoder;
+      }));
       return wholeBodies((row) => encoders[shapeOf?.[row] ?? 0], batch, report, format);
     },
   };

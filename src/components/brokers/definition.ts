@@ -144,7 +144,7 @@ export function defineBroker<C extends OptionFields, R extends OptionFields, W e
     isStateless: true,
     check: (options) => writing.check?.(options as Writing),
     async create(given, context) {
-      const options = given as Writing;
+      const options = { ...given as Writing, keepsTombstones: hasKeys && !(given as Writing).tombstone };
       const [{ MessageEncoder }, { BrokerSink }] = await Promise.all([import("./encoder.ts"), import("./sink.ts")]);
       const encoder = await MessageEncoder.create(options, writing.topic(options), context);
       return new BrokerSink(encoder, context, async (own) => (await adapter()).produce(withCertificates(options), own));

@@ -76,15 +76,19 @@ export const KEYED_WRITING_OPTIONS = {
     [opt.expression(), varyingTemplate],
     "An expression or a template. Messages with one key stay in order, and `null` is no key.",
   ).optional(),
-  tombstone: opt.expression("Where this holds the message has no body, which deletes its key from a compacted topic.")
-    .optional(),
+  tombstone: opt.expression(
+    "Where this holds the message has no body, which deletes its key from a compacted topic. By default that is so " +
+      "for a record that was read from a tombstone and is still `{}`.",
+  ).optional(),
 };
 
 export type ConnectionOptions = Checked<typeof CONNECTION_OPTIONS>;
 export type MessageReadOptions =
   & Checked<typeof READING_OPTIONS>
   & Partial<Checked<typeof GROUP_OPTIONS & typeof KEYED_READING_OPTIONS>>;
-export type MessageWriteOptions = Checked<typeof WRITING_OPTIONS> & Partial<Checked<typeof KEYED_WRITING_OPTIONS>>;
+export type MessageWriteOptions = Checked<typeof WRITING_OPTIONS> & Partial<Checked<typeof KEYED_WRITING_OPTIONS>> & {
+  keepsTombstones?: boolean;
+};
 
 /** The options as an adapter gets them. The files are read for each connection, as certificates get renewed. */
 export function withCertificates<O extends ConnectionOptions>(options: O): Omit<O, "tls"> & { tls?: BrokerTls } {

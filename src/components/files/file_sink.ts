@@ -7,6 +7,7 @@ import type { Batch } from "../../data/batch.ts";
 import type { Value } from "../../data/value.ts";
 import { listPicker, picked } from "../../expr/field_pattern.ts";
 import type { Widening } from "../../formats/format_type.ts";
+import { withoutEmptyStart } from "../../formats/rows/output_columns.ts";
 import { writing } from "../../storage/errors.ts";
 import { SoharaError } from "../../util/errors.ts";
 import { type OutputFile, OutputFiles, type OutputSettings, type SavedFile } from "./output_files.ts";
@@ -70,11 +71,12 @@ export class FileSink implements SplitOperator<EncodedRecords>, TwoPhaseSink {
 
   /** It may run out of order, so new columns are only named here, and added in `accept`. */
   prepare(batch: Batch, report: Report): EncodedRecords {
-    const { path, patterns, writer, widening } = this.settings;
-    const written = patterns ? picked(batch, listPicker(patterns, batch, report)) : batch;
+    const { path, patterns, writer, widening, append } = this.settings;
+    let written = patterns ? picked(batch, listPicker(patterns, batch, report)) : batch;
+    if (append && writer.encoder.awaitsColumns) written = withoutEmptyStart(written, report);
     const wider = widening?.encoderFor(written), { encoder } = wider ?? writer;
     return Array.from(
-      path.partition(batch, report),
+      path.partition(written.size < batch.size ? batch.select(written.rows) : batch, report),
       ([path, { rows }]) => [path, encoder.encode(written.select(rows), report), wider?.columns],
     );
   }

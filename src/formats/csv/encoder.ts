@@ -43,6 +43,10 @@ export class CsvEncoder implements Encoder {
     this.#delimiter = (options.delimiter ?? delimiter).charCodeAt(0);
   }
 
+  get awaitsColumns(): boolean {
+    return !this.#columns.names;
+  }
+
   encode(given: Batch, report: Report): Uint8Array {
     const { batch, columns } = this.#columns.fit(given, report);
     const marks = columns.map((_, index) => this.markOf(index));

@@ -35,6 +35,10 @@ class MarkdownEncoder implements Encoder {
     return this.#columns.names;
   }
 
+  get awaitsColumns(): boolean {
+    return !this.#columns.names;
+  }
+
   encode(given: Batch, report: Report): Uint8Array {
     const { batch, columns } = this.#columns.fit(given, report);
     if (batch.size === 0 || columns.length === 0) return new Uint8Array();

@@ -36,8 +36,8 @@ export class OutputColumns {
     const { shapes, shapeOf, hasFixedColumns } = batch.backing;
     if (hasFixedColumns) this.#announced ??= shapes[0].names;
     if (batch.size === 0) return { batch, columns: [] };
-    this.names ??= fieldsOf(batch);
-    const fields = this.names.map((name) => this.chosen ? batch.resolve(name) : batch.match(name));
+    const names = this.names ?? fieldsOf(batch),
+      fields = names.map((name) => this.chosen ? batch.resolve(name) : batch.match(name));
     const written = new Set(fields);
     const lost = shapes.map((shape) => this.chosen ? undefined : shape.names.find((name) => !written.has(name)));
     const allFit = lost.every((name) => name === undefined) && !shapes.includes(Shape.BARE);
@@ -48,8 +48,20 @@ export class OutputColumns {
       report.fail(batch, row, new RecordError(problem));
       return false;
     });
+    if (fitting.size > 0) this.names = names;
     return { batch: fitting, columns: fields.map((name) => batch.column(name)) };
   }
+}
+
+/**
+ * For an output whose columns are final once they are settled. Where no record has a field, the empty ones are left out, as
+ * they have no row before there are columns, and would settle that there are none.
+ */
+export function withoutEmptyStart(batch: Batch, report: Report): Batch {
+  if (fieldsOf(batch).length > 0) return batch;
+  const rest = batch.where((row) => batch.shape(row) === Shape.BARE);
+  report.filtered(batch.size - rest.size);
+  return rest;
 }
 
 /** In the order in which they first come. */

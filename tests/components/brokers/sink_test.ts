@@ -150,3 +150,23 @@ Deno.test("`tls` takes a certificate only with its key, and names a file that is
   const { error } = await world.tryRun([SOURCE, { ...SINK, tls: { ca: "ca.pem" } }]);
   assert.match(error.message, /ca\.pem as `tls\.ca`: it holds no certificate/);
 });
+
+Deno.test("a tombstone stays one while its record is unchanged, unless the sink says otherwise", async () => {
+  const messages = [{ body: null }, "{}", "", '{"a":1}', "null"];
+  const bodies = async (...rest) => (await relay(messages, ...rest)).sent.map(({ body }) => body);
+  assert.deepEqual(await bodies(), [null, "{}", "{}", '{"a":1}', "null"]);
+  assert.deepEqual(await bodies({ tombstone: "false" }), ["{}", "{}", "{}", '{"a":1}', "null"]);
+  assert.deepEqual(await bodies({}, [{ map: { b: 2 }, errors_to: "bad" }]), [
+    '{"b":2}',
+    '{"b":2}',
+    '{"b":2}',
+    '{"a":1,"b":2}',
+  ]);
+  const { sent } = await relay([{ body: null }], { body: "raw" });
+  assert.deepEqual(sent.map(({ body }) => body), [null]);
+});
+
+Deno.test("an empty record does not settle the columns of CSV bodies without a header", async () => {
+  const { sent, errors } = await relay(["{}", '{"a":1,"b":2}'], { format: "csv", header: false });
+  assert.deepEqual([sent.at(-1).body, errors], ["1,2\n", []]);
+});
