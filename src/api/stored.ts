@@ -16,7 +16,7 @@ export interface StoredRecord {
   record: Json;
   /** Up to a `/`, and with the flow and a colon before it, that is the id of its event. */
   record_id: string;
-  /** `file:line`, if it came from a file. */
+  /** `file:line` if it came from a file, or where its message lies in a broker. */
   place: string | null;
 }
 
@@ -65,6 +65,8 @@ export interface DeadLetter extends StoredRecord {
   raw: string | null;
   /** The exact bytes of a broker's message that is not UTF-8. */
   raw_base64?: string;
+  /** The `key` and the `headers` of the broker's message that it came from. */
+  meta?: Json;
   /** What will be done with it when the flow next applies requests. */
   queued: "retry" | "drop" | null;
 }

@@ -55,7 +55,15 @@ export function countedLineage(source: string, first: number, timestamp: number)
   return (row) => ({ source, position: first + row, timestamp });
 }
 
-/** `data.csv:12`, or nothing for a record that came from no file. */
-export function placeOf({ file, line }: Provenance): string | undefined {
-  return file === undefined || line === undefined ? file : `${file}:${line}`;
+/** `data.csv:12`, or nothing for a record that came from no file and no broker. */
+export function placeOf(provenance: Provenance): string | undefined {
+  const { file, line } = provenance;
+  return file === undefined ? messagePlaceOf(provenance) : line === undefined ? file : `${file}:${line}`;
+}
+
+/** `orders, partition 0, offset 12`, for a record of a broker's message. Only those have both a topic and headers. */
+export function messagePlaceOf({ metadata }: Provenance): string | undefined {
+  if (!metadata?.has("topic") || !metadata.has("headers")) return undefined;
+  const numbers = ["partition", "offset"].filter((name) => metadata.has(name));
+  return [metadata.get("topic"), ...numbers.map((name) => `${name} ${metadata.get(name)}`)].join(", ");
 }

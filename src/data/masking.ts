@@ -2,6 +2,7 @@
 import { RecordError } from "../util/errors.ts";
 import { isCredential } from "./credentials.ts";
 import { toJson } from "./json_write.ts";
+import type { Provenance } from "./lineage.ts";
 import { isText, Notated } from "./notation.ts";
 import { MASK, type Mask, masker, spellingsOf } from "./secrets.ts";
 import type { Fields, Value } from "./value.ts";
@@ -18,7 +19,16 @@ const SHORTEST_CUT = 12;
  * the names of fields too. `name` is the one that the whole value is kept under, if any.
  */
 export function maskValue(value: Value, mask: Mask, name = ""): Value {
-  const copies = credentialsIn(value).slice(0, MOST_COPIES)
+  return masked(value, credentialsIn(value), mask, name);
+}
+
+/** Like `maskValue`, and also masks copies of the credentials among the headers of the record's message. */
+export function maskRecord(record: Value, provenance: Provenance, mask: Mask): Value {
+  return masked(record, credentialsOf(record, provenance), mask, "");
+}
+
+function masked(value: Value, credentials: string[], mask: Mask, name: string): Value {
+  const copies = credentials.slice(0, MOST_COPIES)
     .map((secret) => secret.length < SHORTEST_COPY ? `"${secret}"` : secret);
   const maskCopies = copies.length > 0 ? cutMasker(copies) : undefined;
   const maskText: Mask = maskCopies ? (text) => maskCopies(mask(text)) : mask;
@@ -34,9 +44,9 @@ export function maskValue(value: Value, mask: Mask, name = ""): Value {
   return shown(value, isCredential(name));
 }
 
-/** Masks the record's credentials in a text about it, such as its error. */
-export function maskCredentials(text: string, record: Value): string {
-  const credentials = credentialsIn(record);
+/** Masks the credentials of the record, and of its message's headers, in a text about it, such as its error. */
+export function maskCredentials(text: string, record: Value, provenance: Provenance): string {
+  const credentials = credentialsOf(record, provenance);
   return credentials.length > 0 ? cutMasker(credentials)(text) : text;
 }
 
@@ -99,6 +109,10 @@ function refuseMask<T extends Value>(edited: T): T {
   throw new RecordError(
     `the new value has ${MASK} where a secret was hidden; write that out, or leave its part as it was`,
   );
+}
+
+function credentialsOf(record: Value, { metadata }: Provenance): string[] {
+  return credentialsIn([metadata?.get("headers") ?? null, record]);
 }
 
 function credentialsIn(value: Value, isHidden = false, found: string[] = []): string[] {

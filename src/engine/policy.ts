@@ -49,9 +49,9 @@ export function settleFailures(node: Node): { errors?: Batch; fault?: Fault } {
 /** An error may quote the record that it is about. */
 export function maskError(failure: Failure): void {
   try {
-    const { error } = failure, record = recordOf(failure);
-    error.message = maskCredentials(error.message, record);
-    error.reasons &&= error.reasons.map((reason) => maskCredentials(reason, record));
+    const { error } = failure, record = recordOf(failure), provenance = provenanceOf(failure);
+    error.message = maskCredentials(error.message, record, provenance);
+    error.reasons &&= error.reasons.map((reason) => maskCredentials(reason, record, provenance));
   } catch (cause) {
     // The cell that can't be read may be the very cause of the failure.
     if (!(cause instanceof RecordError)) throw cause;
@@ -88,7 +88,7 @@ function envelopeOf(node: Node, failure: Failure, provenance: Provenance, mask: 
     raw: "raw" in failure ? failure.raw : undefined,
     provenance,
     attempts: attemptsOf(node, failure, provenance),
-    error: { message: mask(maskCredentials(failure.error.message, record)), class: failure.error.class },
+    error: { message: mask(maskCredentials(failure.error.message, record, provenance)), class: failure.error.class },
     // A backlog holds records through an outage. It reports one as failed only if others got through meanwhile.
     isAtFault: (node.backlog && failure.error.outage) || undefined,
   };

@@ -96,7 +96,7 @@ async function inStore(
       step,
       attempts,
       due: dueOf(stored),
-      error: error && telemetry.shorten(maskCredentials(error, stored.record)),
+      error: error && telemetry.shorten(maskCredentials(error, stored.record, stored.provenance)),
       backlog: stored.backlog && true as const,
     };
   };

@@ -8,9 +8,10 @@ import { Revisions } from "../components/waiting/versions.ts";
 import type { Stored } from "../contracts/envelope.ts";
 import { SoharaError, UsageError } from "../util/errors.ts";
 import { DEFAULT_LIMIT, invalidCursor, type Page } from "../util/page.ts";
+import type { Provenance } from "../data/lineage.ts";
 import { maskCredentials, maskValue } from "../data/masking.ts";
 import type { Mask } from "../data/secrets.ts";
-import type { Fields, Value } from "../data/value.ts";
+import type { Fields } from "../data/value.ts";
 import type { QueuedRequest } from "../stored/request_log.ts";
 import type { ServiceContext } from "./context.ts";
 import { commonFields, dueOf, type Item, listPage, type Query, scan, type Selection } from "./listing.ts";
@@ -36,7 +37,7 @@ export function listApprovals(
       const found = parkedDataOf(stored, "approve");
       if (!found) return undefined;
       const approval = await revisions.complete(stored.id, found), { type: _, ...data } = approval;
-      const rulings = predictRulings(approval, stored.record, requests, context.mask), last = rulings.at(-1);
+      const rulings = predictRulings(approval, stored, requests, context.mask), last = rulings.at(-1);
       if (decider !== undefined && (isFinal(last) || !needs(last?.approval ?? approval, decider))) return undefined;
       const queued = rulings.map(({ by, at, status, reason, edits }) =>
         masked({ by, at: new Date(at).toISOString(), status, reason, edits }, context)
@@ -44,7 +45,7 @@ export function listApprovals(
       return {
         ...commonFields(stored, context),
         ...data,
-        title: context.mask(maskCredentials(data.title, stored.record)),
+        title: context.mask(maskCredentials(data.title, stored.record, stored.provenance)),
         due: dueOf(stored),
         queued,
       };
@@ -84,13 +85,14 @@ export async function decide(
 /** Validates a decision as the step will, after the requests that are queued ahead of it. */
 function whyInvalid(
   decision: Decision,
-  { record, wakeAt = Infinity }: Stored,
+  stored: Stored,
   approval: Approval,
   queued: QueuedRequest[],
   mask: Mask,
   onTimeout: ApproveOptions["on_timeout"] = "remind",
 ): string | undefined {
-  let last = predictRulings(approval, record, queued, mask).at(-1);
+  const { record, provenance, wakeAt = Infinity } = stored;
+  let last = predictRulings(approval, stored, queued, mask).at(-1);
   if (!isFinal(last) && wakeAt <= decision.at && onTimeout !== "remind") {
     last = applyTimeout(approval, record, onTimeout, wakeAt);
   }
@@ -99,17 +101,22 @@ function whyInvalid(
       decidedAlready({ ...last, at: new Date(last.at).toISOString() })
     }, which takes effect when the flow resumes`;
   }
-  const result = tryRule(last ?? { approval, record }, decision, mask);
+  const result = tryRule(last ?? { approval, record }, provenance, decision, mask);
   return result instanceof SoharaError ? result.message : undefined;
 }
 
 /** The rulings that the step will make on the queued decisions. Those that it will refuse are left out. */
-function predictRulings(approval: Approval, record: Value, queued: QueuedRequest[], mask: Mask): DecisionResult[] {
+function predictRulings(
+  approval: Approval,
+  { record, provenance }: Stored,
+  queued: QueuedRequest[],
+  mask: Mask,
+): DecisionResult[] {
   const rulings: DecisionResult[] = [];
   for (const { request } of queued) {
     const last = rulings.at(-1);
     if (request.action !== "deliver" || isFinal(last)) continue;
-    const result = tryRule(last ?? { approval, record }, decisionOf(request.message), mask);
+    const result = tryRule(last ?? { approval, record }, provenance, decisionOf(request.message), mask);
     if (!(result instanceof SoharaError)) rulings.push(result);
   }
   return rulings;
@@ -117,11 +124,12 @@ function predictRulings(approval: Approval, record: Value, queued: QueuedRequest
 
 function tryRule(
   { approval, record }: Pick<DecisionResult, "approval" | "record">,
+  provenance: Provenance,
   decision: Decision,
   mask: Mask,
 ): DecisionResult | SoharaError {
   try {
-    return applyDecision(approval, record, decision, mask);
+    return applyDecision(approval, { record, provenance }, decision, mask);
   } catch (error) {
     if (error instanceof SoharaError) return error;
     throw error;

@@ -14,7 +14,7 @@ export function listBacklog(context: ServiceContext, query: Query): Promise<Page
       const { outage } = stored.backlog!;
       return {
         ...commonFields(stored, context),
-        error: outage ? context.mask(maskCredentials(outage.message, stored.record)) : null,
+        error: outage ? context.mask(maskCredentials(outage.message, stored.record, stored.provenance)) : null,
         down_since: outage ? new Date(outage.since).toISOString() : null,
         queued: request ? "fail" : null,
       };

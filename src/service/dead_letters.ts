@@ -1,25 +1,28 @@
 import type { DeadLetter, RequestSummary } from "../api/mod.ts";
 import { RAW_BASE64 } from "../contracts/broker.ts";
 import type { Stored } from "../contracts/envelope.ts";
-import { maskCredentials } from "../data/masking.ts";
+import { messagePlaceOf } from "../data/lineage.ts";
+import { maskCredentials, maskValue } from "../data/masking.ts";
+import type { Value } from "../data/value.ts";
 import type { Page } from "../util/page.ts";
 import type { ServiceContext } from "./context.ts";
 import { commonFields, type Item, listPage, type Query, scan, type Selection } from "./listing.ts";
 import { RedriveTracker } from "./redrive_tracker.ts";
 import { submit } from "./requests.ts";
 
-export type DeadLetterItem = Item<DeadLetter>;
+export type DeadLetterItem = Omit<Item<DeadLetter>, "meta"> & { meta?: Value };
 
 export function listDeadLetters(context: ServiceContext, query: Query): Promise<Page<DeadLetterItem>> {
   return listPage<DeadLetterItem>(context, query, {
     categories: ["dead"],
     itemOf: (stored, [first]) => ({
       ...commonFields(stored, context),
-      error: context.mask(maskCredentials(stored.error!.message, stored.record)),
+      error: context.mask(maskCredentials(stored.error!.message, stored.record, stored.provenance)),
       class: stored.error!.class,
       attempts: stored.attempts,
       raw: stored.raw === undefined ? null : context.mask(stored.raw),
       ...exactBytesOf(stored, context),
+      ...metaOf(stored, context),
       queued: first?.request.action as DeadLetterItem["queued"] ?? null,
     }),
   });
@@ -29,6 +32,12 @@ export function listDeadLetters(context: ServiceContext, query: Query): Promise<
 function exactBytesOf({ raw, provenance }: Stored, { mask }: ServiceContext): Pick<DeadLetter, "raw_base64"> {
   const bytes = raw === undefined ? undefined : provenance.metadata?.get(RAW_BASE64);
   return typeof bytes === "string" ? { raw_base64: btoa(mask(atob(bytes))) } : {};
+}
+
+function metaOf({ provenance }: Stored, { mask }: ServiceContext): Pick<DeadLetterItem, "meta"> {
+  if (messagePlaceOf(provenance) === undefined) return {};
+  const { metadata } = provenance;
+  return { meta: maskValue(new Map(["key", "headers"].map((name) => [name, metadata!.get(name) ?? null])), mask) };
 }
 
 export async function resolveDeadLetters(

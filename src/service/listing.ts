@@ -2,7 +2,7 @@ import type { StoredRecord } from "../api/mod.ts";
 import type { Category, Stored } from "../contracts/envelope.ts";
 import type { Awaitable } from "../contracts/step.ts";
 import { placeOf, recordId } from "../data/lineage.ts";
-import { maskValue } from "../data/masking.ts";
+import { maskRecord } from "../data/masking.ts";
 import type { Value } from "../data/value.ts";
 import { partsOf } from "../stored/keys.ts";
 import { QueuedRequests } from "../stored/queued_requests.ts";
@@ -40,7 +40,7 @@ export function commonFields({ id, step, storedAt, record, provenance }: Stored,
     id,
     step,
     since: new Date(storedAt).toISOString(),
-    record: maskValue(record, mask),
+    record: maskRecord(record, provenance, mask),
     record_id: recordId(provenance),
     place: place ? mask(place) : null,
   };

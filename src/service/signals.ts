@@ -28,7 +28,7 @@ export function listWaiting(
       return {
         ...commonFields(stored, context),
         signal,
-        key: key && context.mask(maskCredentials(key, stored.record)),
+        key: key && context.mask(maskCredentials(key, stored.record, stored.provenance)),
         due: dueOf(stored),
         incomplete: !!stored.isIncomplete,
         queued: request ? "signal" : null,

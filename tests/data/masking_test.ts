@@ -53,7 +53,7 @@ Deno.test("no part of a credential is left in a message, wherever that cuts it s
   for (let padding = 0; padding < 90; padding++) {
     const token = "Z".repeat(120), record = fromPlain({ pad: "x".repeat(padding), token });
     const message = `${show(token)} is not a number, in ${show(record)}`;
-    assert.doesNotMatch(mask(maskCredentials(message, record)), /Z/);
+    assert.doesNotMatch(mask(maskCredentials(message, record, {})), /Z/);
     // What `errors_to` gets has the message beside the record.
     assert.doesNotMatch(JSON.stringify(shown({ error: message, record: toPlain(record) })), /Z/);
   }

@@ -97,7 +97,7 @@ export class StoredClient {
 function parseItem(list: keyof Lists, fields: Fields): object {
   const item = toPlain(fields) as Record<string, unknown>;
   if (list !== "history") delete item.flow;
-  for (const name of ["record", "edits"]) if (fields.has(name)) item[name] = fields.get(name);
+  for (const name of ["record", "edits", "meta"]) if (fields.has(name)) item[name] = fields.get(name);
   if (list === "approvals") item.queued = (fields.get("queued") as Fields[]).map((each) => Object.fromEntries(each));
   return item;
 }

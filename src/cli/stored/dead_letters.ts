@@ -27,6 +27,7 @@ function list(input: Input<typeof DEAD_LETTERS>): Promise<number> {
       error: ({ error }) => error,
       record: ({ record, raw }) => input.id.length > 0 ? "" : preview(raw ?? record),
     },
-    details: ({ record, raw }) => wrapperToJson(raw ?? record),
+    details: ({ record, raw, meta }) =>
+      [...meta ? [meta] : [], raw ?? record].map((each) => wrapperToJson(each)).join("\n"),
   }, input);
 }

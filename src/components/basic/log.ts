@@ -1,6 +1,6 @@
 import { LOG_LEVELS } from "../../contracts/context.ts";
 import { toJson } from "../../data/json_write.ts";
-import { maskCredentials, maskValue } from "../../data/masking.ts";
+import { maskCredentials, maskRecord } from "../../data/masking.ts";
 import { opt } from "../../contracts/options.ts";
 import type { Operator } from "../../contracts/step.ts";
 import { defineStep } from "../../contracts/step_type.ts";
@@ -27,8 +27,8 @@ export default defineStep({
         // The log itself masks what it can tell from the text alone.
         const render = (row: number) =>
           textOf
-            ? maskCredentials(textOf(row), batch.record(row))
-            : toJson(maskValue(batch.record(row), (text) => text));
+            ? maskCredentials(textOf(row), batch.record(row), batch.lineage(row))
+            : toJson(maskRecord(batch.record(row), batch.lineage(row), (text) => text));
         visitRows(batch, out, (row) => context.log(level, render(row)));
       },
     };

@@ -5,7 +5,7 @@ import type { StepContext } from "../../contracts/context.ts";
 import type { Envelope } from "../../contracts/envelope.ts";
 import type { Piece, Reject } from "../../contracts/source.ts";
 import { Batch } from "../../data/batch.ts";
-import type { Provenance } from "../../data/lineage.ts";
+import { messagePlaceOf, type Provenance } from "../../data/lineage.ts";
 import type { Fields } from "../../data/value.ts";
 import { isUtf8 } from "../../kernels/search.ts";
 import { RecordError } from "../../util/errors.ts";
@@ -97,8 +97,7 @@ function byRow(provenanceOf: ProvenanceOf, messageOf: ArrayLike<number> | undefi
 function unread(body: Uint8Array, provenance: Provenance): Pick<Reject, "raw" | "provenance"> {
   const metadata: Fields = new Map(provenance.metadata);
   if (!isUtf8(body, 0, body.length)) metadata.set(RAW_BASE64, body.toBase64());
-  const place = ["topic", "partition", "offset"].filter((name) => metadata.has(name));
-  const file = place.map((name) => `${name === "topic" ? "" : `${name} `}${metadata.get(name)}`).join(", ");
+  const file = messagePlaceOf(provenance);
   return { raw: decodeLeniently(body, 0, body.length), provenance: { ...provenance, metadata, file } };
 }
 

@@ -5,7 +5,7 @@ import { batchOf, type Returned, type Stored } from "../../contracts/envelope.ts
 import { RecordError, SoharaError } from "../../util/errors.ts";
 import { show } from "../../data/json_write.ts";
 import { recordId } from "../../data/lineage.ts";
-import { maskCredentials, maskValue } from "../../data/masking.ts";
+import { maskCredentials, maskRecord, maskValue } from "../../data/masking.ts";
 import type { Operator } from "../../contracts/step.ts";
 import type { Output } from "../../contracts/output.ts";
 import type { Fields, Value } from "../../data/value.ts";
@@ -62,7 +62,7 @@ export class Approver implements Operator, ParksRecords {
       let result: DecisionResult;
       if (message !== undefined) {
         try {
-          result = applyDecision(asked, parked.record, decisionOf(message), this.#mask);
+          result = applyDecision(asked, parked, decisionOf(message), this.#mask);
           // The next approver must not be shown the amount from before an edit.
           if (result.edits.size > 0) {
             result.approval.title = this.#titleOf(batchOf([{ ...parked, record: result.record }]), out)(0);
@@ -121,8 +121,9 @@ export class Approver implements Operator, ParksRecords {
   #titleOf(batch: Batch, out: Output): (row: number) => string {
     const titleOf = this.#title?.bind(batch, out);
     return (row) => {
-      const record = batch.record(row);
-      return titleOf ? this.#mask(maskCredentials(titleOf(row), record)) : show(maskValue(record, this.#mask));
+      const record = batch.record(row), provenance = batch.lineage(row);
+      if (titleOf) return this.#mask(maskCredentials(titleOf(row), record, provenance));
+      return show(maskRecord(record, provenance, this.#mask));
     };
   }
 

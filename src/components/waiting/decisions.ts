@@ -1,3 +1,4 @@
+import type { Envelope } from "../../contracts/envelope.ts";
 import { SoharaError } from "../../util/errors.ts";
 import { show } from "../../data/json_write.ts";
 import type { Mask } from "../../data/secrets.ts";
@@ -20,7 +21,12 @@ export interface DecisionResult extends Pick<AuditEntry, "status" | "by" | "reas
 const ANONYMOUS = "admin";
 
 /** Applies a decision to an approval. It throws a `SoharaError` that says why, if the decision is refused. */
-export function applyDecision(asked: Approval, original: Value, decision: Decision, mask: Mask): DecisionResult {
+export function applyDecision(
+  asked: Approval,
+  original: Pick<Envelope, "record" | "provenance">,
+  decision: Decision,
+  mask: Mask,
+): DecisionResult {
   const { verdict, at, reason = null } = decision, by = deciderOf(asked, decision);
   checkVersion(asked, decision, by);
   const { record, changes: edits } = applyEdits(original, decision.edits ?? new Map(), asked.editable, mask);

@@ -1,7 +1,8 @@
 import { RecordError } from "../../util/errors.ts";
+import type { Envelope } from "../../contracts/envelope.ts";
 import { parseJson } from "../../data/json_read.ts";
 import { show, toJson, toText } from "../../data/json_write.ts";
-import { maskValue, unmask } from "../../data/masking.ts";
+import { maskRecord, unmask } from "../../data/masking.ts";
 import type { Mask } from "../../data/secrets.ts";
 import { isText } from "../../data/notation.ts";
 import { isNumeric } from "../../data/number.ts";
@@ -14,7 +15,12 @@ import { findName } from "./names.ts";
 import type { Approval } from "./parked_data.ts";
 
 /** Gives the edited record, and `{from, to}` for each field that changed. It throws a `SoharaError` that says why not. */
-export function applyEdits(record: Value, edits: Fields, editable: Approval["editable"], mask: Mask) {
+export function applyEdits(
+  { record, provenance }: Pick<Envelope, "record" | "provenance">,
+  edits: Fields,
+  editable: Approval["editable"],
+  mask: Mask,
+) {
   const changes: Fields = new Map();
   for (const [field, given] of edits) {
     if (editable !== true && !findName(editable, field)) {
@@ -24,7 +30,7 @@ export function applyEdits(record: Value, edits: Fields, editable: Approval["edi
           : "the record can't be edited, as its step has no `allow_edit`",
       );
     }
-    const path = pathOf(record, field), shown = path.reduce(partOf, maskValue(record, mask));
+    const path = pathOf(record, field), shown = path.reduce(partOf, maskRecord(record, provenance, mask));
     record = replaced(record, path, field, (from) => {
       const typed = typeof given !== "string" ? given : given === toText(shown) ? shown : typedLike(from, given);
       const to = unmask(typed, from, shown);

@@ -2,7 +2,7 @@ import { Batch } from "../../data/batch.ts";
 import { ValueColumn } from "../../data/column.ts";
 import type { StepContext } from "../../contracts/context.ts";
 import type { Stored } from "../../contracts/envelope.ts";
-import { maskValue } from "../../data/masking.ts";
+import { maskRecord } from "../../data/masking.ts";
 import { fromPlain } from "../../data/value.ts";
 import { LinkSigner } from "./links.ts";
 import type { Approval } from "./parked_data.ts";
@@ -47,7 +47,8 @@ export class Notifier {
       return { ...provenance, path: [...provenance.path ?? [], now, approval.version, index] };
     });
     // As a column of its own, a record at the nesting limit can still be written inside the notice.
-    return batch.with("record", new ValueColumn(addressed.map(({ record }) => maskValue(record, host.mask))))
+    const records = addressed.map(({ record, provenance }) => maskRecord(record, provenance, host.mask));
+    return batch.with("record", new ValueColumn(records))
       .with("version", new ValueColumn(addressed.map(({ approval }) => approval.version)));
   }
 

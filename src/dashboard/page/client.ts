@@ -5,7 +5,7 @@ import { parseWrapper, wrapperToJson } from "../../data/wrapper.ts";
 import type { Problem, Routes, TapEvents } from "../../api/mod.ts";
 
 /** Under these names, replies hold users' data. It stays a `Value`, so numbers and the order of fields are as written. */
-const DATA_FIELDS = ["record", "value", "replies"] as const;
+const DATA_FIELDS = ["record", "value", "replies", "meta"] as const;
 const ROUTES_WITH_DATA = /\/(approvals?|waiting|backlog|dead-letters|state|fire)\b/;
 
 /** A type of the API, with users' data as a `Value` in place of JSON. */

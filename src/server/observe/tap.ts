@@ -1,7 +1,7 @@
 import type { Batch } from "../../data/batch.ts";
 import { messageOf } from "../../util/errors.ts";
 import { recordId } from "../../data/lineage.ts";
-import { maskValue } from "../../data/masking.ts";
+import { maskRecord } from "../../data/masking.ts";
 import { wrapperToJson } from "../../data/wrapper.ts";
 import type { TapEvents } from "../../api/mod.ts";
 import { RateLimiter } from "./rate_limiter.ts";
@@ -50,7 +50,7 @@ export class Tap {
     const { clock, secrets: { mask } } = this.telemetry;
     const facts = { time: new Date(clock.now()), id: `${this.place.flow}:${recordId(batch.lineage(row))}` };
     try {
-      const record = maskValue(batch.record(row), mask), text = wrapperToJson(record);
+      const record = maskRecord(batch.record(row), batch.lineage(row), mask), text = wrapperToJson(record);
       if (text.length <= LONGEST_RECORD) return { ...facts, record };
       return { ...facts, record: text.slice(0, LONGEST_RECORD).toWellFormed(), cut: true };
     } catch (error) {

@@ -55,3 +55,78 @@ Deno.test("a flow that feeds its own topic stops at the hop limit", async () => 
   await cluster.node.hasLogged(/the hop limit/);
   assert.equal(cluster.broker.read("t").length, 33);
 });
+
+Deno.test("records without fields settle no header of a served file", async () => {
+  const files = ["out.csv", "out.md", "by-${meta('topic')}.csv"].map((file, at) => ({
+    id: `f${at}`,
+    file,
+    inputs: "in",
+  }));
+  await using cluster = await nodesOn(flowOf(files), { partitions: 1 });
+  const { broker, node } = cluster;
+  for (const message of [{ body: null }, "5", '{"x":1,"y":2}', { body: null }]) {
+    broker.append("t", [message]);
+    await cluster.settled();
+    if (message === "5") await node.restart();
+  }
+  for (const name of ["out.csv", "by-t.csv"]) assert.equal(node.folder.read(name), 'x,y\n1,2\n"",\n');
+  assert.match(node.folder.read("out.md"), /^\| x \| y \|\n.*\n\| 1 \| 2 \|\n/);
+  assert.deepEqual((await node.deadLetters()).map(({ record }) => record), [5, 5, 5]);
+});
+
+Deno.test("dead letters show a message's place, key and headers, and nothing shows a header's credential", async () => {
+  const header = 'meta("headers.Authorization")', headers = { Authorization: "Bearer SEKRETSEKRET123", v: "2" };
+  await using cluster = await nodesOn(
+    flowOf([
+      { id: "copy", map: { copy: header } },
+      { id: "whole", type: "log", inputs: "copy" },
+      { id: "text", type: "log", format: `got \${${header}}`, inputs: "copy" },
+      { id: "double", map: { x: `${header} * 2` }, inputs: "copy" },
+      OUT,
+    ]),
+    { partitions: 1 },
+  );
+  const { broker, node } = cluster;
+  broker.append("t", ["{}", "{"].map((body) => ({ body, key: "a", headers })));
+  await cluster.settled();
+  const letters = await node.call("GET /admin/dead-letters"),
+    meta = { key: "a", headers: { Authorization: "***", v: "2" } };
+  assert.deepEqual(
+    letters.items.map(({ place, meta }) => [place, meta]),
+    [0, 1].map((at) => [`t, partition 0, offset ${at}`, meta]),
+  );
+  assert.match(letters.items[0].error, /\*\*\*/);
+  assert.match(node.logged(), /got \*\*\*/);
+  assert.doesNotMatch(JSON.stringify([letters, await node.call("GET /admin/errors"), node.logged()]), /SEKRET/);
+});
+
+Deno.test("a topic serves as a table through shared state, and a server refuses to join it", async () => {
+  const key = '${meta("key")}', state = { kind: "sink", type: "state", scope: "c", key };
+  const triggers = [
+    { id: "table", type: "memory", topic: "u", to: ["keep", "forget"] },
+    { id: "in", type: "memory", topic: "t", to: "find" },
+  ];
+  const steps = [
+    { id: "keep", ...state, when: 'meta("tombstone") != true' },
+    { id: "forget", ...state, op: "delete", when: 'meta("tombstone")' },
+    { id: "find", type: "lookup", scope: "c", key: "${k}" },
+    OUT,
+  ];
+  await using cluster = await nodesOn(flowOf(steps, {}, { triggers }), { prepare, partitions: 1 });
+  const { broker, node } = cluster;
+  broker.append(
+    "u",
+    [{ key: "b", body: "2" }, { key: "b", body: null }, { key: "a", body: "1" }].map((each) => ({
+      ...each,
+      partition: 0,
+    })),
+  );
+  await eventually(() => assert.ok(broker.groups.values().some(({ offsets }) => offsets.get("u/0") === 3)));
+  cluster.send([{ k: "a" }, { k: "b" }]);
+  await eventually(() => assert.deepEqual(cluster.written(), [{ k: "a", value: 1 }, { k: "b", value: null }]));
+
+  const sources = ["u", "t"].map((topic) => ({ id: topic, kind: "source", type: "memory", topic }));
+  const joined = JSON.stringify({ steps: [...sources, { type: "join", with: "u", on: "k" }, OUT] });
+  node.folder.write("a.yaml", joined);
+  await node.hasLogged(/served, it would match nothing: "u"/);
+});

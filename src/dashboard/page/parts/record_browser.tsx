@@ -123,7 +123,7 @@ export function RecordFacts({ of, more }: { of: Held<StoredRecord>; more: Record
       facts={{
         Step: <StepLink flow={flow} step={step} />,
         Event: !place && <EventLink id={`${flow}:${record_id.split("/")[0]}`} />,
-        Line: place,
+        Place: place,
         Since: <Time at={since} />,
         ...more,
       }}

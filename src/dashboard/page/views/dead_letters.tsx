@@ -31,13 +31,14 @@ export function DeadLetters(): VNode {
 }
 
 function Detail({ letter }: { letter: Held<DeadLetter> }): VNode {
-  const { id, error, attempts, raw, record } = letter;
+  const { id, error, attempts, raw, record, meta } = letter;
   const request = (route: "POST /admin/dead-letters/:id/retry" | "DELETE /admin/dead-letters/:id") => async () =>
     outcomeOf(await call(route, { params: { id } }));
   return (
     <>
       <p class="callout bad mono">{error}</p>
       <RecordFacts of={letter} more={{ Attempts: whole(attempts), Class: letter.class, Queued: letter.queued }} />
+      {meta && <Data value={meta} />}
       <Data value={raw ?? record} />
       <div class="row">
         <ActionButton
