@@ -7,6 +7,8 @@ import type { Node } from "../engine/node.ts";
 export interface CheckpointStore extends StateBackend {
   /** The checkpoint that this process starts from. */
   readonly restored?: Checkpoint;
+  /** It stores the dead letters of every barrier at once, and not with the next checkpoint. */
+  readonly storesAtOnce?: boolean;
   /** Gives the steps their positions and counts as of that checkpoint. */
   restore(nodes: Node[]): void | Promise<void>;
   /** Gets every barrier, in order. For a checkpoint barrier, it resolves once all that was gathered so far is durable. */

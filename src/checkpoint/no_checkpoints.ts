@@ -11,6 +11,7 @@ import type { UnfencedWriter } from "./unfenced_writer.ts";
  * and loads the store only once there is some.
  */
 export class NoCheckpoints implements CheckpointStore {
+  readonly storesAtOnce = true;
   #writer?: UnfencedWriter;
 
   constructor(

@@ -53,6 +53,8 @@ export async function execute(plan: Plan, execution: Execution): Promise<Outcome
   signal?.addEventListener("abort", interrupt);
   const collected = new Map<string, Value[]>(), warnOfDeadLetters = deadLetterWarner(plan, execution);
   let coordinator: CheckpointCoordinator | undefined, nodes: Node[] = [], error: Error | undefined;
+  // A run that fails never stores the dead letters that no barrier has brought to the store.
+  const deadLetters = { gathered: 0, stored: 0 };
   try {
     signal?.throwIfAborted();
     coordinator = await CheckpointCoordinator.create(plan, {
@@ -63,6 +65,8 @@ export async function execute(plan: Plan, execution: Execution): Promise<Outcome
       progress: schedule && (() => schedule.progress()),
       onBarrier(barrier) {
         feeder.stopUnwanted();
+        deadLetters.gathered += barrier.deadLetters.length;
+        if (barrier.snapshots || execution.checkpoints.storesAtOnce) deadLetters.stored = deadLetters.gathered;
         warnOfDeadLetters(barrier);
         checkErrorLimit(plan, nodes, false);
         execution.onProgress?.({ read: total(nodes, "processed", isSource), fraction: feeder.fraction });
@@ -71,6 +75,7 @@ export async function execute(plan: Plan, execution: Execution): Promise<Outcome
     const { pipeline } = coordinator, feeder = feederOf(coordinator, execution);
     nodes = pipeline.nodes;
     await coordinator.open();
+    deadLetters.stored = deadLetters.gathered = total(nodes, "deadLetters");
     // A run that had ended reads nothing more, even if the flow has gained a source since.
     if (!coordinator.hasEnded) {
       schedule?.start(coordinator);
@@ -97,7 +102,7 @@ export async function execute(plan: Plan, execution: Execution): Promise<Outcome
     read: total(nodes, "processed", isSource),
     written: total(nodes, "emitted", ({ emitsAs }) => emitsAs === "written"),
     failed: total(nodes, "failed"),
-    deadLetters: total(nodes, "deadLetters"),
+    deadLetters: error ? deadLetters.stored : total(nodes, "deadLetters"),
     parked: total(nodes, "parked"),
     milliseconds: performance.now() - started,
     steps: new Map(nodes.map(({ id, counts }) => [id, counts])),
