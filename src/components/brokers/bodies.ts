@@ -18,6 +18,7 @@ import { chunksOf } from "../../storage/streams.ts";
 import { messageOf, RecordError } from "../../util/errors.ts";
 import { MAX_RECORD_BYTES } from "../../util/limits.ts";
 import type { MessageReadOptions } from "./options.ts";
+import { withoutSchemaId } from "./schema_registry.ts";
 
 export type Body = Uint8Array | null;
 
@@ -70,7 +71,8 @@ export class MessageBodyReader {
       const start = out.at;
       try {
         const body = given?.length ? given : EMPTY_RECORD;
-        const text = utf8Of(this.#isPlain(body) ? body : await this.#opened(body)), count = writeLines(text, out);
+        const text = utf8Of(this.#isPlain(body) ? withoutSchemaId(body) : await this.#opened(body));
+        const count = writeLines(text, out);
         for (let each = 0; each < count; each++) messageOf.push(index);
         this.#expectsIrregular ||= count > 1 || text !== body || spansLines(body);
       } catch (error) {

@@ -1,6 +1,8 @@
 import assert from "node:assert/strict";
 import { defineStep } from "../../../src/contracts/step_type.ts";
-import { setUp, SINK, SOURCE } from "./support.ts";
+import { openStore } from "../../../src/store/mod.ts";
+import { StoredRecords } from "../../../src/stored/records.ts";
+import { readAll, setUp, SINK, SOURCE } from "./support.ts";
 
 const numbered = (count, first = 0) => Array.from({ length: count }, (_, index) => `{"n":${first + index}}`);
 const OUT = { id: "out", type: "collect" }, GROUPED = { ...SOURCE, group: "g" };
@@ -128,4 +130,30 @@ Deno.test("a dry run joins no group and sends nothing", async () => {
   const { logged } = await world.run(flow, { loading: { files: [world.folder.path("events.jsonl")] } });
   assert.deepEqual([world.broker.groups.size, world.broker.read("out")], [0, []]);
   assert.ok(logged.includes("a dry run sends no message; there would be 3"), logged.join("\n"));
+});
+
+Deno.test("JSON is read behind a schema registry's prefix, and anything else there is named", async () => {
+  const framed = (...bytes) => Uint8Array.of(0, 0, 1, 0x86, 0xa1, ...bytes), json = new TextEncoder().encode('{"a":1}');
+  const { out, bad } = await readAll([
+    framed(...json),
+    framed(2, 0x61),
+    framed(0, 8, 0x96, 1),
+    framed(0x32),
+    '{"a":2}',
+  ]);
+  assert.deepEqual(out, [{ a: 1 }, { a: 2 }]);
+  assert.deepEqual(bad.map(({ error }) => /Avro or Protobuf, behind the id 100001 /.test(error)), [true, true, true]);
+});
+
+Deno.test("a failed run names the message at fault, and counts only the dead letters that it has stored", async () => {
+  for (const checkpoint of [undefined, { every: 2 }]) {
+    using world = setUp(["{", '{"a":1}', '{"a":2}', "{", "null"]);
+    const steps = [{ ...SOURCE, on_error: "continue" }, { map: { b: 1 } }, { type: "noop" }];
+    const { error, deadLetters } = await world.tryRun({ steps, ...checkpoint && { checkpoint } });
+    assert.match(error.message, /failed at in, partition 0, offset 4: /);
+    const store = await openStore({ folder: world.folder.path("data") });
+    const stored = await new StoredRecords(store, "f").page("dead", { limit: 10 }).finally(() => store.close());
+    assert.equal(deadLetters, stored.length);
+    if (checkpoint) assert.equal(deadLetters, 2);
+  }
 });
