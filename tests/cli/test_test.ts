@@ -138,3 +138,18 @@ tests: [{ name: calls, input: [{ n: 1 }], mocks: { call: [ok] }, expect: { db: [
   assert.deepEqual([drawn.code, checked.code, wrong.code], [0, 2, 2]);
   assert.match(wrong.stderr, /unknown key "tabel"/);
 });
+
+Deno.test("an input has the trigger's metadata, the key of its key_field, and its own $meta", async () => {
+  using folder = scratch({
+    "a.yaml": `
+triggers: [{ type: kafka, brokers: "127.0.0.1:1", topic: a, key_field: user.id, metadata: { shop: north } }]
+steps: [{ map: { m: '[meta("key"), meta("headers.v"), meta("shop")]' } }, { drop: [user] }]
+tests:
+  - input: [{ user: { id: 7 } }, { $meta: { key: b, headers: { v: "2" } }, user: { id: 7 } }, { user: 1 }]
+    expect: [{ m: ["7", null, north] }, { m: [b, "2", north] }, { m: [null, null, north] }]
+  - { input: [{ $meta: a }], expect: [] }
+`,
+  });
+  const { stdout } = await sohara(["test", "a.yaml"], folder);
+  assert.match(stdout, /ok +test 1\n +FAIL test 2.*\n +\$meta takes a mapping/);
+});

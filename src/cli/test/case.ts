@@ -1,4 +1,3 @@
-import { Batch } from "../../data/batch.ts";
 import { RecordError, UsageError } from "../../util/errors.ts";
 import { displayPath, schemeOf } from "../../util/paths.ts";
 import type { Outcome } from "../../contracts/outcome.ts";
@@ -7,10 +6,11 @@ import type { Operator, Step } from "../../contracts/step.ts";
 import type { StepType } from "../../contracts/step_type.ts";
 import type { Value } from "../../data/value.ts";
 import type { FlowTest } from "../../flow/mod.ts";
-import { givenLineage, sourceOf, withStandIns } from "../../library/stand_ins.ts";
+import { sourceOf, withStandIns } from "../../library/stand_ins.ts";
 import { builtInRegistry } from "../../runtime/registry.ts";
 import { runPlan } from "../../runtime/run.ts";
 import { openStore } from "../../store/mod.ts";
+import { inputOf } from "./input.ts";
 import { mockCall, resultsInTurn } from "./mock.ts";
 
 export interface TestRun {
@@ -52,8 +52,9 @@ function reading(path: string, step: PlanStep): PlanStep {
 }
 
 /** A source that the test gives nothing for is empty, unless it only reads files or the flow's own records. */
-function sourceStandIn({ id, type, options: { path } }: PlanStep, given: Value[] | undefined): Step | undefined {
-  if (given !== undefined) return sourceOf([Batch.of(given, givenLineage(id, 0))]);
+function sourceStandIn(step: PlanStep, given: Value[] | undefined): Step | undefined {
+  const { id, type, options: { path } } = step;
+  if (given !== undefined) return sourceOf([inputOf(step, given)]);
   if (Array.isArray(path)) refuseRemote(path, id);
   return type === "inline" || (Array.isArray(path) && !path.includes("-")) ? undefined : sourceOf([]);
 }
