@@ -237,3 +237,20 @@ Deno.test("the records that a removed step held in its partitions become dead le
   await eventually(async () => assert.equal((await all.node.deadLetters()).length, 16));
   assert.deepEqual(await all.node.server.services.store.list(["flow", "a", "keyed"]), []);
 });
+
+Deno.test("records of keys whose partition is gone wait, and go on once the topic has it again", async () => {
+  await using all = await nodesOn(flowOf([NUMBER, OUT], KEYED), { size: 2 });
+  await all.settled();
+  all.send(numbered(upTo(8)));
+  await assertNumbered(all, 8);
+  let gone;
+  await all.nodes[0].restart(() => all.nodes[1].restart(() => gone = all.broker.topics.get("t").splice(2)));
+  await all.settled();
+  all.send(numbered(upTo(16, 8)));
+  await all.settled();
+  await eventually(() => assert.equal(all.written().length, 12));
+  assert.equal((await all.node.call("GET /admin/waiting")).items.length, 4);
+  all.broker.topics.get("t").push(...gone);
+  all.broker.createTopic("t", 4);
+  await assertNumbered(all, 16);
+});
