@@ -2,6 +2,7 @@ import type { Message } from "amqplib";
 import { unlessAborted } from "../../util/abort.ts";
 import { sleep } from "../../util/clock.ts";
 import { SoharaError } from "../../util/errors.ts";
+import type { Value } from "../../data/value.ts";
 import type { BrokerConsumer, ConsumerHost, MessageBatch } from "../../contracts/broker.ts";
 import { Prefetch } from "../prefetch.ts";
 import { ReadLoop } from "../read_loop.ts";
@@ -31,6 +32,7 @@ export class AmqpConsumer implements BrokerConsumer {
   #backlog = 0;
   #mustStorePosition = false;
   #hasTaken = false;
+  #hasWarned = false;
 
   private constructor(options: AmqpReading, host: ConsumerHost) {
     this.#options = options;
@@ -58,9 +60,9 @@ export class AmqpConsumer implements BrokerConsumer {
       if (group && !stopsAtEnd) await this.#openTickets(connection, tickets = this.#newTickets(), signal);
       const backlog = await connection.findQueue(this.#options), session = await QueueSession.open(connection, tickets);
       signal.throwIfAborted();
-      // A run acknowledges once, when it is over, so it can't have done so if it is resumed.
+      // A run acknowledges once, when it is over, so it can't have done so if it reads on.
       this.#receipts.reopen((ticket) => tickets ? tickets.wasAcknowledged(ticket) : false);
-      [this.#session, this.#backlog] = [session, backlog];
+      [this.#session, this.#backlog, this.#hasWarned] = [session, backlog, false];
       this.#loop.setTrouble(undefined);
       this.#loop.wake();
       await (stopsAtEnd ? this.#readBacklog(session, backlog, signal) : this.#readOn(session, signal));
@@ -162,10 +164,21 @@ export class AmqpConsumer implements BrokerConsumer {
     for (const message of messages) {
       const digest = digestOf(message);
       this.#ready.push({ message, digest, time, isRepeat: hasId(digest) && others?.has(digest) });
+      if (others?.has(digest) && !hasId(digest) && message.fields.redelivered) this.#warnOfRepeats();
       this.#prefetch.note(message.content.length);
     }
     this.#loop.wake();
     return messages.length;
+  }
+
+  #warnOfRepeats(): void {
+    if (this.#hasWarned) return;
+    this.#hasWarned = true;
+    this.#host.log(
+      "warn",
+      `the queue "${this.#options.queue}" delivers messages again that equal some of the last that were processed. ` +
+        "Nothing shows that they are the same ones, so they are processed too, and may be repeats",
+    );
   }
 
   #failure(cause: unknown): SoharaError {
@@ -196,7 +209,10 @@ export class AmqpConsumer implements BrokerConsumer {
     const given = taken.filter(({ message: { fields: { redelivered } }, digest, isRepeat }) => {
       // What went back to the queue comes first, unless priorities reorder it.
       if (--this.#backlog < 0 && !redelivered) receipts.expectNoMore();
-      return !redelivered || !(receipts.countOff(digest) || isRepeat);
+      if (!redelivered) return true;
+      if (receipts.countOff(digest) || isRepeat) return false;
+      if (receipts.isDoubtful(digest)) this.#warnOfRepeats();
+      return true;
     });
     const { owner, count } = receipts;
     const ticket = taken.length > 0 ? session.tickets?.next() : undefined;
@@ -210,13 +226,45 @@ export class AmqpConsumer implements BrokerConsumer {
 
   async acknowledge(batches: readonly Pick<MessageBatch, "partition" | "position">[]): Promise<void> {
     if (!this.#host.group || batches.length === 0) return;
-    const batch = this.#hasTaken ? batchOf(batches.at(-1)!.position) : await this.#takeRepeats();
+    const { position } = batches.at(-1)!;
+    if (!this.#hasTaken) return this.#completeEarlierRun();
+    await this.#acknowledge(batchOf(position)).catch(async (error) => {
+      if (!this.#host.stopsAtEnd || !await this.#acknowledgeAnew(position!).catch(() => false)) throw error;
+    });
+  }
+
+  async #acknowledge(batch: number): Promise<void> {
     await this.#session?.acknowledge(batch, (send) => this.#receipts.close(batch, send)).catch((error) => {
       throw this.#failure(error);
     });
   }
 
-  /** A run that crashed after its last checkpoint has left its messages at the head of the queue. Gives their last batch. */
+  /** A run's messages go back to the head of the queue when its connection breaks. Tells whether it has taken them all. */
+  async #acknowledgeAnew(position: Value): Promise<boolean> {
+    await this.close();
+    const positions = () => Promise.resolve(new Map([[this.#partition, position]]));
+    const next = await AmqpConsumer.open(this.#options, { ...this.#host, positions });
+    try {
+      const batch = await next.#takeRepeats();
+      if (next.#receipts.expectsRepeats) return false;
+      await next.#acknowledge(batch);
+      return true;
+    } finally {
+      await next.close();
+    }
+  }
+
+  /** Its acknowledgement may have arrived, and others may have read the queue since, so equal bytes prove nothing. */
+  async #completeEarlierRun(): Promise<void> {
+    if (!await this.wait(this.#host.signal)) return;
+    this.#receipts.expectOnlyIds();
+    await this.#acknowledge(await this.#takeRepeats());
+    const mayRepeat = ({ message, digest }: Delivery) =>
+      message.fields.redelivered && this.#receipts.isDoubtful(digest);
+    if (this.#ready.some(mayRepeat)) this.#warnOfRepeats();
+  }
+
+  /** Takes the expected messages that are at the head of the queue, and gives their last batch. */
   async #takeRepeats(): Promise<number> {
     let batch = 0;
     for (let count = 1; count > 0 && await this.wait(this.#host.signal);) {

@@ -23,8 +23,6 @@ export interface AmqpReading extends AmqpQueue {
 
 export interface AmqpWriting extends AmqpQueue {
   exchange?: string;
-  /** Whether messages are kept on disk, as they are by default. */
-  persistent?: boolean;
 }
 
 /** The longest name of a queue, an exchange or a header, and the longest routing key, in bytes. */

@@ -9,6 +9,8 @@ import { type AmqpWriting, LONGEST_NAME, serversOf } from "./options.ts";
 /** How many messages may await their confirmation. */
 const WINDOW = 4096;
 
+/** A transient one is not kept on disk. */
+type AmqpMessage = OutgoingMessage & { isTransient?: boolean };
 type Refusals = Map<number, RecordError>;
 type ProducerContext = BrokerContext & { contentType?: string };
 
@@ -35,7 +37,7 @@ export class AmqpProducer implements BrokerProducer {
     this.#context = context;
   }
 
-  async send(messages: readonly OutgoingMessage[], signal: AbortSignal): Promise<Refusals> {
+  async send(messages: readonly AmqpMessage[], signal: AbortSignal): Promise<Refusals> {
     if (this.#blockedSend) await unlessAborted(this.#blockedSend, [signal]);
     const refusals: Refusals = new Map(), sizeAt = (index: number) => messages[index].body?.length ?? 0;
     for (let start = 0, end; start < messages.length; start = end) {
@@ -58,7 +60,7 @@ export class AmqpProducer implements BrokerProducer {
     return refusals;
   }
 
-  #awaitLater(sending: Promise<void>, sent: OutgoingMessage[], refusals: Refusals): void {
+  #awaitLater(sending: Promise<void>, sent: AmqpMessage[], refusals: Refusals): void {
     const noteConfirmed = () => sent.forEach(({ id }, index) => refusals.has(index) || this.#confirmedLate.add(id));
     this.#blockedSend = sending.then(noteConfirmed, () => {}).finally(() => this.#blockedSend = undefined);
   }
@@ -87,12 +89,12 @@ export class AmqpProducer implements BrokerProducer {
 
   async #publish(
     channel: ConfirmChannel,
-    messages: readonly OutgoingMessage[],
+    messages: readonly AmqpMessage[],
     start: number,
     end: number,
     refusals: Refusals,
   ): Promise<void> {
-    const { exchange = "", persistent = true } = this.#options, { contentType } = this.#context;
+    const { exchange = "" } = this.#options, { contentType } = this.#context;
     const { promise: confirmed, resolve } = Promise.withResolvers<void>();
     // A message is returned before it is confirmed.
     const returned = new Set<string>(), noteReturn = (message: Message) => returned.add(message.properties.messageId);
@@ -103,7 +105,7 @@ export class AmqpProducer implements BrokerProducer {
       if (--open === 0) resolve();
     };
     for (let index = start; index < end; index++) {
-      const { topic, body, headers, id } = messages[index];
+      const { topic, body, headers, id, isTransient } = messages[index];
       if (this.#confirmedLate.size > 0 && this.#confirmedLate.delete(id)) {
         settle(index);
         continue;
@@ -120,7 +122,7 @@ export class AmqpProducer implements BrokerProducer {
           exchange,
           topic,
           content,
-          { mandatory: true, persistent, messageId: id, contentType, headers },
+          { mandatory: true, persistent: !isTransient, messageId: id, contentType, headers },
           onConfirm,
         );
       } catch (error) {

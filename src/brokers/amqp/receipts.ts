@@ -64,6 +64,9 @@ export class Receipts {
   #open: Receipt[];
   /** By digest, the number of copies in the queue that have been processed. */
   readonly #repeats = new Map<number, number>();
+  /** The digests of processed messages that should be gone from the queue, and might not be. They are never passed over. */
+  readonly #doubtful = new Set<number>();
+  #lastClosed: Receipt[] = [];
 
   constructor(position: Value | undefined) {
     const stored = position as Fields | undefined;
@@ -87,10 +90,31 @@ export class Receipts {
    * can't tell, only an id shows that a message is no other one.
    */
   reopen(wasAcknowledged: (ticket: string | null) => boolean | undefined): void {
+    for (const { digests } of this.#lastClosed.splice(0)) this.#doubt(unpack(digests));
     for (const { ticket, digests, isUnsent } of this.#open.splice(0)) {
       const isGone = isUnsent ? false : wasAcknowledged(ticket);
       if (!isGone) this.#expect(isGone === false ? unpack(digests) : unpack(digests).filter(hasId));
+      if (isGone !== false) this.#doubt(unpack(digests));
     }
+  }
+
+  /** The expected messages may have left the queue after all. */
+  expectOnlyIds(): void {
+    const withoutIds = [...this.#repeats.keys()].filter((digest) => !hasId(digest));
+    for (const digest of withoutIds) this.#repeats.delete(digest);
+    this.#doubt(withoutIds);
+  }
+
+  #doubt(digests: Iterable<number>): void {
+    for (const digest of digests) this.#doubtful.add(digest);
+  }
+
+  isDoubtful(digest: number): boolean {
+    return this.#doubtful.has(digest);
+  }
+
+  get expectsRepeats(): boolean {
+    return this.#repeats.size > 0;
   }
 
   #expect(digests: Float64Array): void {
@@ -116,7 +140,8 @@ export class Receipts {
 
   /** The copies that have not come by now have expired, or gone to others. */
   expectNoMore(): void {
-    this.#repeats.clear();
+    if (this.#repeats.size > 0) this.#repeats.clear();
+    if (this.#doubtful.size > 0) this.#doubtful.clear();
   }
 
   /** Opens a batch, and gives the position behind it. */
@@ -139,6 +164,7 @@ export class Receipts {
     for (const receipt of closing) receipt.isUnsent = false;
     await acknowledge(closing.flatMap(({ ticket }) => ticket ?? []));
     this.#open = this.#open.filter((receipt) => receipt.batch > batch);
+    if (closing.length > 0) this.#lastClosed = closing;
   }
 }
 

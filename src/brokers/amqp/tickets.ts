@@ -2,8 +2,9 @@
 // empty message in a small queue beside the user's, and is acknowledged in one transaction with the batch. If the ticket is
 // still there, so are the batch's messages.
 //
-// Tickets are not persistent. A broker that crashes may keep one acknowledgement and lose another, and having no ticket
-// at all then says that nothing is known.
+// Tickets outlast a restart of the broker. But one that crashes may keep one acknowledgement and lose another, and then
+// they say nothing. A crash drops transient messages and marks all others as redelivered, so each refill ends with
+// a transient ticket, which no batch gets, and the tickets count only if one is transient or has never been delivered.
 
 import type { Channel } from "amqplib";
 import { messageOf } from "../../util/errors.ts";
@@ -14,7 +15,8 @@ import { AmqpProducer } from "./producer.ts";
 
 /** The broker deletes the queue of a flow that has not run for so long. */
 const EXPIRES = 7 * 24 * 3600_000;
-const REFILL = 16;
+const PERSISTENT = 2;
+const REFILL = 32;
 
 /** The tickets of one connection. */
 export class Tickets {
@@ -33,7 +35,7 @@ export class Tickets {
   constructor({ url, tls, queue }: AmqpReading, owner: string, context: BrokerContext) {
     this.#queue = `${queue.slice(0, 64)}.sohara-${owner}`;
     this.#context = context;
-    this.#producer = new AmqpProducer({ url, tls, persistent: false }, context);
+    this.#producer = new AmqpProducer({ url, tls }, context);
   }
 
   /** Tells whether the earlier connection is gone. Until then it holds its messages, and might still acknowledge them. */
@@ -42,8 +44,7 @@ export class Tickets {
       await connection.withChannel(async (channel) => {
         await channel.assertQueue(`${this.#queue}.lock`, { exclusive: true, durable: false });
         await this.keep(channel);
-        // Closing the channel puts them back, and they must stay until a newer position is stored.
-        for (let ticket; (ticket = await channel.get(this.#queue));) this.#left.add(ticket.properties.messageId);
+        await this.#inspect(channel);
       });
     } catch (error) {
       if (hasReplyCode(error, ReplyCode.locked)) return false;
@@ -51,6 +52,16 @@ export class Tickets {
       this.#giveUp(reasonOf(error));
     }
     return true;
+  }
+
+  /** Closing the channel puts them back, and they must stay until a newer position is stored. */
+  async #inspect(channel: Channel): Promise<void> {
+    const tickets = [];
+    for (let ticket; (ticket = await channel.get(this.#queue));) tickets.push(ticket);
+    if (tickets.some(({ fields, properties }) => !fields.redelivered || properties.deliveryMode !== PERSISTENT)) {
+      for (const { properties } of tickets) this.#left.add(properties.messageId);
+    } // The next refill would vouch for them.
+    else if (tickets.length > 0) channel.ackAll();
   }
 
   /** Makes the queue, or puts off its expiry. */
@@ -73,10 +84,13 @@ export class Tickets {
 
   async #publish(): Promise<void> {
     if (this.#isRefused) return;
-    const tickets = Array.from({ length: REFILL }, () => ({ topic: this.#queue, body: null, id: crypto.randomUUID() }));
+    const tickets = Array.from(
+      { length: REFILL + 1 },
+      (_, index) => ({ topic: this.#queue, body: null, id: crypto.randomUUID(), isTransient: index === REFILL }),
+    );
     try {
       const refusals = await this.#producer.send(tickets, this.#closing.signal);
-      this.#stock.push(...tickets.filter((_, index) => !refusals.has(index)).map(({ id }) => id));
+      this.#stock.push(...tickets.filter((_, index) => index < REFILL && !refusals.has(index)).map(({ id }) => id));
     } catch (error) {
       if (hasReplyCode((error as Error).cause, ReplyCode.accessRefused)) this.#giveUp(messageOf(error));
     }

@@ -4,7 +4,7 @@ import { eventually } from "../../server/support.ts";
 import { rabbitMqTest } from "../../support/rabbitmq.ts";
 import { assertOnceThroughKills } from "../kills.ts";
 import { Member } from "../member.ts";
-import { newQueue, proxyTo } from "./support.ts";
+import { newQueue, proxyTo, rabbitMq } from "./support.ts";
 
 const join = (options, host) => Member.join(adapter, options, { group: "g", ...host });
 
@@ -131,7 +131,7 @@ rabbitMqTest("a round that outlasts consumer_timeout is not repeated", async () 
 
 rabbitMqTest("a resumed run acknowledges what the crashed one stored, and no more", async () => {
   await using made = await newQueue();
-  await made.publish(Array(100).fill("twin"));
+  await made.publish(Array(100).fill("twin"), () => ({ messageId: "same" }));
   const positions = new Map();
   {
     await using crashed = await join(made.options, { positions, stopsAtEnd: true });
@@ -144,3 +144,63 @@ rabbitMqTest("a resumed run acknowledges what the crashed one stored, and no mor
   }
   await eventually(async () => assert.equal(await made.count(), 30));
 });
+
+rabbitMqTest("a later run does not take messages that are merely equal to those of an earlier one", async () => {
+  await using made = await newQueue();
+  await made.publish(["twin", "twin"]);
+  const positions = new Map(), logs = [];
+  {
+    await using earlier = await join(made.options, { positions, stopsAtEnd: true });
+    await (await earlier.readToEnd()).checkpoint().acknowledge();
+  }
+  await made.publish(["twin", "twin"]);
+  await made.withChannel(async (channel) => [await channel.get(made.queue), await channel.get(made.queue)]);
+  {
+    await using later = await join(made.options, { positions, stopsAtEnd: true, log: (_, line) => logs.push(line) });
+    await later.consumer.acknowledge(Array.from(positions, ([partition, position]) => ({ partition, position })));
+  }
+  await eventually(async () => assert.equal(await made.count(), 2));
+  assert.match(logs.join(), /may be repeats/);
+});
+
+rabbitMqTest("a run whose connection breaks at its acknowledgement connects again for it", async () => {
+  await using made = await newQueue();
+  using proxy = proxyTo(made.server);
+  await made.publish(["twin", "twin"]);
+  await using member = await join({ queue: made.queue, url: [proxy.url] }, { stopsAtEnd: true });
+  (await member.readToEnd()).checkpoint();
+  await made.publish(["twin"]);
+  proxy.cut();
+  await eventually(async () => assert.equal(await made.count(), 3));
+  await member.acknowledge();
+  await eventually(async () => assert.equal(await made.count(), 1));
+});
+
+for (const signal of ["SIGTERM", "SIGKILL"]) {
+  const name = signal === "SIGTERM" ? "a restart of the server repeats nothing" : "a crash of the server drops nothing";
+  rabbitMqTest(`${name}, although messages are alike and have no ids`, async () => {
+    const server = await rabbitMq(), cases = [];
+    await using stack = new AsyncDisposableStack();
+    for (const type of ["classic", "quorum"]) {
+      for (const isAcknowledged of [false, true]) {
+        const made = stack.use(await newQueue({ "x-queue-type": type })), positions = new Map();
+        await made.publish([...Array(4).fill("twin"), "last"]);
+        await using member = await join(made.options, { positions });
+        (await member.readUpTo(2)).checkpoint();
+        if (isAcknowledged) await member.acknowledge();
+        cases.push({ made, positions, isAcknowledged });
+      }
+    }
+    await server.stop(signal);
+    await server.start();
+    for (const { made, positions, isAcknowledged } of cases) {
+      const logs = [];
+      await using member = await join(made.options, { positions, log: (_, line) => logs.push(line) });
+      while (member.bodies.at(-1) !== "last") assert.ok(await member.round());
+      const twins = member.bodies.length - 1;
+      if (signal === "SIGTERM") assert.equal(twins, 2);
+      else assert.ok(isAcknowledged ? twins >= 2 : twins === 4, `${twins} came`);
+      if (twins > 2) assert.match(logs.join(), /may be repeats/);
+    }
+  });
+}

@@ -7,6 +7,8 @@ import { startRabbitMq } from "../../support/rabbitmq.ts";
 
 export const MAX_MESSAGE_SIZE = 1 << 20;
 
+const BASIC_ACK = Buffer.from([0, 0, 0, 13, 0, 60, 0, 80]);
+
 let shared;
 
 /** One server for all tests, as it takes seconds to start. Its `certificates` has ca, other-ca and server. */
@@ -59,14 +61,18 @@ export async function newQueue(args = {}) {
 /** A way to the server for `using`, which can break its connections or stop passing their bytes on. */
 export function proxyTo(server) {
   const pairs = [], port = freePort();
+  let toCut = 0;
   const listener = createServer((near) => {
     const far = createConnection({ host: "127.0.0.1", port: server.port, noDelay: true });
+    near.on("data", (bytes) => bytes.includes(BASIC_ACK) && toCut-- > 0 && cut());
     for (const [from, to] of [[near, far], [far, near]]) pairs.push([from, from.on("error", () => {}).pipe(to)]);
   }).listen(port, "127.0.0.1");
   const cut = () => pairs.splice(0).forEach(([socket]) => socket.destroy());
   return {
     url: server.url.replace(`:${server.port}`, `:${port}`),
     cut,
+    /** So many acknowledgements break the connection, and don't reach the server. */
+    cutAcknowledgements: (count) => toCut = count,
     freeze: () => (listener.close(), pairs.forEach(([from, to]) => from.unpipe(to))),
     [Symbol.dispose]: () => (listener.close(), cut()),
   };
