@@ -94,6 +94,7 @@ export class CheckpointCoordinator {
 
   /** No more records will come. The last checkpoint says so, and a run that is resumed from it only repeats the commit. */
   async finish(): Promise<void> {
+    if (!this.hasEnded && this.pipeline.nodes.some(acknowledges)) await this.#noteLostReaders();
     this.#phase = "ended";
     await this.checkpoint();
     await this.#commit();
@@ -108,6 +109,16 @@ export class CheckpointCoordinator {
       await checkpoints.close?.(succeeded);
     } catch (cause) {
       host.log({ level: "warn", flow: pipeline.options.plan.name, message: messageOf(cause) });
+    }
+  }
+
+  /** Output that fits a pipe's buffer is written without an error, even if its reader wants only a part of it. */
+  async #noteLostReaders(): Promise<void> {
+    await this.pipeline.flush();
+    for (const node of this.pipeline.nodes) {
+      if (node.isSatisfied || !node.counts.processed || !await node.can.twoPhase?.hasLostReader?.()) continue;
+      node.isSatisfied = true;
+      node.context.log("warn", "the output's reader left early, so all that the flow read is left for the next run");
     }
   }
 
@@ -139,4 +150,8 @@ export class CheckpointCoordinator {
       this.#acknowledged.set(node, position);
     }
   }
+}
+
+function acknowledges({ operator, instance, position = null }: Node): boolean {
+  return operator ? !!operator.acknowledge : position !== null && !!(instance as Source).acknowledge;
 }

@@ -30,6 +30,8 @@ export interface TwoPhaseSink {
    * they come. It is told before `recover` where that is known from the start.
    */
   expectNoEnd?(input: EndlessInput): Awaitable<void>;
+  /** Asked after `end`, if a run is about to acknowledge its input: whether the reader of the output has left early. */
+  hasLostReader?(): Promise<boolean>;
 }
 
 export interface EndlessInput {

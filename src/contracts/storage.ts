@@ -158,6 +158,8 @@ export type Converter = (spool: string) => AsyncIterable<Uint8Array> | Iterable<
 /** What was sent to it can't be taken back, so it is part of no transaction. */
 export interface Pipe extends FileWrite {
   readonly isTerminal: boolean;
+  /** Its reader has left before the end, as far as that can be known. It may take a moment. */
+  isAbandoned(): Promise<boolean>;
   close(): void;
 }
 

@@ -1,3 +1,4 @@
+import { isCutByLimitFlag } from "../contracts/plan.ts";
 import type { Source, SourceRun } from "../contracts/source.ts";
 import { attempt } from "./attempt.ts";
 import { BlockFeed } from "./threads/block_feed.ts";
@@ -94,13 +95,18 @@ export class Feeder {
     if (ends) await pipeline.end(source);
   }
 
-  /** A `limit` cuts through a batch, so the position lies past records that it dropped, and must not be acknowledged. */
+  /**
+   * A `limit` cuts through a batch, so the position lies past records that it dropped, and must not be acknowledged. That
+   * is settled here and stored, since another run, with other flags, may complete this one's commit.
+   */
   async #forgetPositionIfCutShort(source: Node): Promise<void> {
     await this.pipeline.flush();
-    if (source.wantsInput || source.position === undefined) return;
+    const isLook = isCutByLimitFlag(this.pipeline.options.plan, source.step);
+    if ((source.wantsInput && !isLook) || source.position === undefined) return;
     // A checkpoint would keep the last position in place of `undefined`.
     source.position = null;
-    source.context.log("warn", "the flow stopped reading early, so all that it read is left for the next run");
+    const cause = source.wantsInput ? "--limit is for a look" : "the flow stopped reading early";
+    source.context.log("warn", `${cause}, so all that it read is left for the next run`);
   }
 
   #isWanted(source: Node): boolean {

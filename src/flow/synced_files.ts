@@ -1,4 +1,6 @@
 import type { Template } from "../contracts/options.ts";
+import { statIfExists } from "../storage/local/disk.ts";
+import { schemeOf } from "../util/paths.ts";
 import type { Links, Vertex } from "./graph.ts";
 import { child } from "./node.ts";
 import type { Diagnostics } from "./problems.ts";
@@ -27,13 +29,30 @@ export function protectSyncedFiles(
     if (step.kind !== "sink" || !FILE_TYPES.includes(step.type) || !behind.has(step.id)) continue;
     if (!written || child(written, "append") || (step.options.path as Template | undefined)?.parts[0] === "-") continue;
     const path = child(written, "path");
+    const cause = vertices.some(({ step }) => step.options.incremental) ? "`incremental`" : "the broker";
     if (!getRows.has(step.id)) vertex.step = { ...step, options: { ...step.options, append: true } };
-    // A path on the command line is for this run alone, as after a shell's `>`.
     else if (path?.is === "scalar" && !path.isArgument) {
-      const cause = vertices.some(({ step }) => step.options.incremental) ? "`incremental`" : "the broker";
       const message = `each run would replace this file, and ${cause} does not give the old rows again. ` +
         'Add "append: true", or "append: false" if each run\'s file has a name of its own or is taken away before the next';
       diagnostics.error(at, message, step.id);
+    } // A path on the command line is for this run alone, so it may name a new file.
+    else if (path?.is === "scalar" && mayHoldRows(step.options.path as Template)) {
+      const message =
+        `this run would replace what is in ${path.value}, and ${cause} does not give the old rows again. ` +
+        `Name a new file, or add --set ${step.id}.append=true to keep them, or --set ${step.id}.append=false to drop them`;
+      diagnostics.error(at, message, step.id);
     }
+  }
+}
+
+/** Only a fixed path on this machine can be seen to hold nothing. */
+function mayHoldRows({ parts: [path, ...others] }: Template): boolean {
+  if (typeof path !== "string" || others.length > 0 || schemeOf(path)) return true;
+  try {
+    const found = statIfExists(path);
+    return !!found?.isFile && found.size > 0;
+  } catch {
+    // The sink can't write there either, and says why.
+    return false;
   }
 }

@@ -29,7 +29,7 @@ export default defineBroker({
         .optional(),
       prefetch,
       shared: opt.flag("Served: all nodes read the queue at once, and no longer in order.").default(false),
-      drain: opt.flag("A run that succeeds takes its messages from the queue. With `false` they stay.").default(true),
+      drain: opt.flag("A run that succeeds takes its messages from the queue. By default they stay.").default(false),
     },
     example: 'url: "${env.AMQP_URL}", queue: orders',
     details,

@@ -1,6 +1,5 @@
 import type { BrokerConsumer, ConsumerHost } from "../../contracts/broker.ts";
 import type { StepContext } from "../../contracts/context.ts";
-import { isCutByLimitFlag } from "../../contracts/plan.ts";
 import type { Piece, Reject, Source, SourceRun } from "../../contracts/source.ts";
 import type { StepState } from "../../contracts/state.ts";
 import { BATCH_ROWS } from "../../data/batch.ts";
@@ -24,14 +23,14 @@ interface SourceBroker {
 export class BrokerSource implements Source {
   readonly #closed = new AbortController();
   readonly #signal: AbortSignal;
-  /** It is for a look, so the group stays where it is. */
-  readonly #leavesAll: boolean;
+  /** Without a group there is nothing to acknowledge. */
+  readonly acknowledge?: Source["acknowledge"];
   #consumer?: Promise<BrokerConsumer>;
+  #count = 0;
 
   constructor(readonly options: MessageReadOptions, readonly context: StepContext, readonly broker: SourceBroker) {
-    const { plan, step, signal } = context;
-    this.#signal = AbortSignal.any([signal, this.#closed.signal]);
-    this.#leavesAll = !this.#group || isCutByLimitFlag(plan, step);
+    this.#signal = AbortSignal.any([context.signal, this.#closed.signal]);
+    if (this.#group) this.acknowledge = this.#acknowledge;
   }
 
   get isEndless(): boolean {
@@ -45,6 +44,7 @@ export class BrokerSource implements Source {
     while (await consumer.wait(this.#signal)) {
       for (const batch of consumer.take(BATCH_ROWS)) {
         if (batch.position !== undefined) positions.set(batch.partition, batch.position);
+        this.#count += batch.size;
         const piece = { ...await decoder.decode(batch), position: new Map(positions) };
         if (batch.missing && this.context.isStrict) {
           piece.rejects![0].error.message +=
@@ -56,8 +56,7 @@ export class BrokerSource implements Source {
     this.#signal.throwIfAborted();
   }
 
-  async acknowledge(positions: Value): Promise<void> {
-    if (this.#leavesAll) return;
+  async #acknowledge(positions: Value): Promise<void> {
     try {
       const isResumed = !this.#consumer, consumer = await this.#connect(positions as Fields);
       if (isResumed) await consumer.wait(this.#signal);
@@ -66,6 +65,9 @@ export class BrokerSource implements Source {
       const problem = "the results are written, but the broker was not told, which the next run makes up for";
       throw new SoharaError(`${problem}: ${messageOf(cause)}`, { cause });
     }
+    if (this.#count === 0) return;
+    const messages = this.#count === 1 ? "1 message" : `${this.#count} messages`, { group } = this.options;
+    this.context.log("info", `took ${messages} ${group ? `for the group "${group}"` : "from the queue"}`);
   }
 
   async close(): Promise<void> {

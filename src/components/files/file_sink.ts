@@ -166,6 +166,10 @@ export class FileSink implements SplitOperator<EncodedRecords>, TwoPhaseSink {
     return JSON.stringify(position);
   }
 
+  hasLostReader(): Promise<boolean> {
+    return this.#files.hasAbandonedPipe();
+  }
+
   async commit(): Promise<void> {
     await this.transaction.publish();
     const { path, append, storage } = this.settings;

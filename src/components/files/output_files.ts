@@ -94,6 +94,10 @@ export class OutputFiles {
     for (const [path, { target }] of this.byPath) if (target.rolling?.isClosed) this.byPath.delete(path);
   }
 
+  async hasAbandonedPipe(): Promise<boolean> {
+    return (await Promise.all(this.#pipes.map((pipe) => pipe.isAbandoned()))).includes(true);
+  }
+
   closePipes(): void {
     for (const pipe of this.#pipes.splice(0)) pipe.close();
   }

@@ -16,16 +16,13 @@ const PAGE = 10_000;
  */
 export class Backlog implements Source {
   #lease?: Lease;
-  readonly #leavesAll: boolean;
 
-  constructor(readonly topic: Topic, readonly group: string, readonly context: StepContext) {
-    this.#leavesAll = isCutByLimitFlag(context.plan, context.step);
-  }
+  constructor(readonly topic: Topic, readonly group: string, readonly context: StepContext) {}
 
   async *read({ position }: SourceRun): AsyncGenerator<Piece> {
     const { topic, context } = this, store = await context.store.open(), reader = new EventReader(context.step.id);
     const committed = await this.#committedOffset(store), { start, end } = await store.bounds(topic.log);
-    if (committed === undefined) await this.acknowledge(start);
+    if (committed === undefined && !isCutByLimitFlag(context.plan, context.step)) await this.acknowledge(start);
     for (let next = Math.max(committed ?? start, position as number ?? 0); next < end;) {
       const { offset, entries } = await store.read(topic.log, next, Math.min(end - next, PAGE));
       if (entries.length === 0) return;
@@ -40,7 +37,7 @@ export class Backlog implements Source {
   async acknowledge(position: Value): Promise<void> {
     const store = await this.context.store.open(), offset = position as number;
     // Before a run is resumed, another process may have moved the group further.
-    if (this.#leavesAll || offset <= (await this.#committedOffset(store) ?? -1)) return;
+    if (offset <= (await this.#committedOffset(store) ?? -1)) return;
     await store.commit({ lease: this.#lease, ...await this.topic.advance(store, { name: this.group, offset }) });
   }
 

@@ -14,6 +14,7 @@ export function openPipe(path: string, isBuffered: boolean): Pipe | undefined {
       for (let at = 0; at < bytes.length;) at += await file.write(bytes.subarray(at));
     },
     seal() {},
+    isAbandoned: async () => path === "-" && await (await import("./linux_pipe.ts")).isStdoutAbandoned(),
     close: () => void (path === "-" || file.close()),
   };
   return isBuffered ? buffered(pipe) : pipe;

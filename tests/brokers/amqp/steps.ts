@@ -1,28 +1,63 @@
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import { eventually, holds, recordsOf, serving } from "../../server/support.ts";
-import { scratch, sohara } from "../../support/cli.ts";
+import { scratch, shell, sohara } from "../../support/cli.ts";
 import { rabbitMqTest } from "../../support/rabbitmq.ts";
-import { newQueue } from "./support.ts";
+import { newQueue, proxyTo } from "./support.ts";
 
 rabbitMqTest("a run loads a file into a queue, and drains it only if it succeeds", async () => {
   await using made = await newQueue();
-  const source = { kind: "source", type: "amqp", ...made.options };
+  const source = { kind: "source", type: "amqp", ...made.options, drain: true };
   const out = { kind: "sink", type: "file", path: "out.jsonl", append: true };
   using folder = scratch({
     "in.csv": "n\n1\n1\n2\n",
     "load.yaml": JSON.stringify({ steps: [{ file: "in.csv" }, { kind: "sink", type: "amqp", ...made.options }] }),
     "fail.yaml": JSON.stringify({ steps: [source, { map: { n: "n < 2 ? n : float('two')" } }, out] }),
-    "look.yaml": JSON.stringify({ steps: [{ ...source, drain: false }, { file: "look.jsonl" }] }),
+    "look.yaml": JSON.stringify({ steps: [{ ...source, drain: undefined }, { file: "look.jsonl" }] }),
     "drain.yaml": JSON.stringify({ steps: [source, out] }),
   });
   const records = [{ n: 1 }, { n: 1 }, { n: 2 }];
   for (const [flow, code, left] of [["load", 0, 3], ["fail", 1, 3], ["look", 0, 3], ["drain", 0, 0]]) {
     const result = await sohara(["run", `${flow}.yaml`], folder);
     assert.equal(result.code, code, result.stderr);
+    assert.equal(result.stderr.includes("took 3 messages from the queue"), flow === "drain", result.stderr);
     await eventually(async () => assert.equal(await made.count(), left));
   }
   assert.deepEqual([recordsOf(folder, "look.jsonl"), recordsOf(folder, "out.jsonl")], [records, records]);
+});
+
+const draining = (options, ...steps) =>
+  JSON.stringify({ steps: [{ kind: "source", type: "amqp", drain: true, ...options }, ...steps] });
+
+rabbitMqTest("a run takes nothing if its reader leaves early, or if -o would replace earlier messages", async () => {
+  await using made = await newQueue();
+  using folder = scratch({ "f.yaml": draining(made.options) });
+  await made.publish(['{"n":1}', '{"n":2}']);
+  const cut = await shell("sohara run f.yaml | head -1", folder);
+  assert.match(cut.stderr, /left for the next run/);
+  await eventually(async () => assert.equal(await made.count(), 2));
+  assert.equal((await shell("sohara run f.yaml | cat > o.jsonl", folder)).code, 0);
+  await made.publish(['{"n":3}']);
+  const again = await sohara(["run", "f.yaml", "-o", "o.jsonl"], folder);
+  assert.match(again.stderr, /would replace what is in o.jsonl.* --set stdout.append=true/s);
+  await sohara(["run", "f.yaml", "-o", "o.jsonl", "--set", "stdout.append=true"], folder);
+  assert.deepEqual(recordsOf(folder, "o.jsonl"), [{ n: 1 }, { n: 2 }, { n: 3 }]);
+  assert.equal(await made.count(), 0);
+});
+
+rabbitMqTest("a run with --limit completes the acknowledgement of an earlier one", async () => {
+  await using made = await newQueue();
+  using proxy = proxyTo(made.server);
+  using folder = scratch({
+    "f.yaml": draining({ ...made.options, url: proxy.url }, { file: "o.jsonl", append: true }),
+  });
+  await made.publish(Array(3).fill('{"n":1}'), (index) => ({ messageId: `m${index}` }));
+  proxy.cutAcknowledgements(Infinity);
+  assert.match((await sohara(["run", "f.yaml"], folder)).stderr, /the broker was not told/);
+  proxy.cutAcknowledgements(0);
+  await eventually(async () => assert.equal(await made.count(), 3));
+  await sohara(["run", "f.yaml", "--limit", "1"], folder);
+  assert.deepEqual([recordsOf(folder, "o.jsonl").length, await made.count()], [3, 0]);
 });
 
 rabbitMqTest("a served flow makes and binds its queue, and passes messages on through an exchange", async () => {
