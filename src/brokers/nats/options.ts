@@ -11,6 +11,8 @@ export interface NatsTarget extends NatsLogin {
 
 export interface NatsReading extends NatsTarget {
   subject?: string;
+  /** As the flow gives it. Without one, a trigger's consumer is its own. */
+  group?: string;
   prefetch?: number;
   shared?: boolean;
   /** In milliseconds. */

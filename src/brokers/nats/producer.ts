@@ -29,6 +29,7 @@ export class NatsProducer implements BrokerProducer {
   /** A stream that goes stays in here, so that its subjects don't turn into plain ones. */
   readonly #streams = new Map<string, StreamConfig>();
   #listedAt = -Infinity;
+  #hasWarned = false;
   #unconfirmed?: Unconfirmed;
 
   constructor(options: NatsTarget, context: BrokerContext) {
@@ -86,8 +87,19 @@ export class NatsProducer implements BrokerProducer {
       const none = stream
         ? `the stream ${stream} has only ${this.#streams.get(stream)?.subjects?.join(", ")}`
         : "no stream captures it";
-      return [subject, stream || jetstream ? refuse(none) : false];
+      if (stream || jetstream) return [subject, refuse(none)];
+      if (jetstream === undefined) this.#warnOfNoStream(subject);
+      return [subject, false];
     }));
+  }
+
+  #warnOfNoStream(subject: string): void {
+    if (this.#hasWarned) return;
+    this.#hasWarned = true;
+    this.#context.log(
+      "warn",
+      `no stream captures ${subject}, so its messages are lost if nobody listens. Set \`jetstream: false\` if that is meant`,
+    );
   }
 
   async #publish(

@@ -30,30 +30,49 @@ export async function findConsumer(link: NatsLink, stream: string, group: string
 /** Throws if the group's consumer, which someone else may have made, can't give what the flow asks for. */
 export function checkConsumer(
   { name, config, num_pending }: ConsumerInfo,
-  { subject }: NatsReading,
+  stream: StreamInfo,
+  options: NatsReading,
   host: ConsumerHost,
 ): void {
+  const { subject } = options;
   const refuse = (problem: string) => {
     throw new Error(`its consumer ${name} ${problem}. Set \`group\` to another name, or change that consumer`);
   };
   if (config.deliver_subject) refuse("is a push consumer");
   if (config.ack_policy !== AckPolicy.Explicit) refuse("does not have explicit acknowledgements");
-  if (subject && config.filter_subject !== subject) refuse(`reads ${config.filter_subject || "other subjects"}`);
+  if (subject && config.filter_subject !== subject && !followsSubject(config, stream, options)) {
+    refuse(`reads ${config.filter_subject || "other subjects"}`);
+  }
   const most = config.max_ack_pending ?? -1;
   if (host.stopsAtEnd && most > 0 && most < num_pending) {
     refuse(`lets ${most} messages go unacknowledged, and a run needs that for all ${num_pending}`);
   }
 }
 
+/**
+ * No other flow reads a trigger's own consumer, so it is made anew for another `subject`, which NATS 2.9 can't change in
+ * place. A stream with interest retention would drop the unread messages meanwhile.
+ */
+function followsSubject({ description }: ConsumerConfig, { config }: StreamInfo, { group }: NatsReading): boolean {
+  return description === DESCRIPTION && group === undefined && config.retention !== "interest";
+}
+
 /** `start` is the first sequence number to read, if there is no `existing` consumer. */
-export function provideConsumer(
+export async function provideConsumer(
   link: NatsLink,
-  { config: stream }: StreamInfo,
+  info: StreamInfo,
   existing: ConsumerInfo | undefined,
   { start, options, host }: { start: number; options: NatsReading; host: ConsumerHost },
-): Promise<ConsumerInfo> | ConsumerInfo {
+): Promise<ConsumerInfo> {
+  const stream = info.config, { subject = "" } = options;
   const { consumers } = link.manager, ack_wait = nanos(options.ack_wait ?? (host.stopsAtEnd ? RUN_ACK_WAIT : ACK_WAIT));
-  if (existing) {
+  if (
+    existing && (existing.config.filter_subject ?? "") !== subject && followsSubject(existing.config, info, options)
+  ) {
+    start = Math.max(existing.ack_floor.stream_seq + 1, existing.config.opt_start_seq ?? 1);
+    await consumers.delete(stream.name, existing.name);
+    host.log("info", `${stream.name} is read on from message ${start}, now for ${subject || "all subjects"}`);
+  } else if (existing) {
     const { description, ack_wait: present } = existing.config;
     if (description !== DESCRIPTION || present === ack_wait) return existing;
     return consumers.update(stream.name, existing.name, { ack_wait });

@@ -62,7 +62,7 @@ export class StreamSession {
       throw new Error("it is a work queue, which can't be read without taking its messages. Set `group` to take them");
     }
     const existing = host.group ? await findConsumer(link, options.stream!, host.group) : undefined;
-    if (existing) checkConsumer(existing, options, host);
+    if (existing) checkConsumer(existing, stream, options, host);
     return new StreamSession(link, stream, existing, options, host, partition);
   }
 
