@@ -9,7 +9,7 @@
 // Only the adapter knows what a position means. `run` and `serve` just keep the last one of each partition, and hand it back.
 
 import type { Provenance } from "../data/lineage.ts";
-import type { Value } from "../data/value.ts";
+import type { Fields, Value } from "../data/value.ts";
 import type { Clock } from "../util/clock.ts";
 import type { LogLevel, StepContext } from "./context.ts";
 import type { Envelope } from "./envelope.ts";
@@ -146,14 +146,17 @@ export interface BrokerMonitor {
   close(): Promise<void>;
 }
 
-export interface OutgoingMessage {
+/** The values of headers are text, except for a broker that `hasTypedHeaders`. */
+export interface OutgoingMessage<Header = string> {
   /** The topic, subject or routing key. */
   topic: string;
   key?: string | Uint8Array;
   /** `null` is a tombstone. The bytes do not change afterwards. */
   body: Uint8Array | null;
   /** Messages may share this object. */
-  headers?: Readonly<Record<string, string>>;
+  headers?: Readonly<Record<string, Header>>;
+  /** For a broker whose sink has the option `properties`: those that are not `null`. */
+  properties?: Fields;
   /** The same on every replay, and unlike that of any other message. It is printable ASCII of at most 255 bytes. */
   id: string;
 }
@@ -208,6 +211,7 @@ export interface BrokerSubscription extends Pick<Admission, "concurrency" | "ord
   description: string;
   /** Stored positions hold only while this stays the same. It names the topic and the group, but no address. */
   identity: string;
+  group: string;
   sharing: Sharing;
   /** Equal keys lie in one partition only within a topic. */
   topicCount: number;

@@ -10,6 +10,11 @@ export const loginOptions = {
 
 export type NatsLogin = { servers: string[] } & Partial<Checked<typeof loginOptions>>;
 
+/** NATS's own tools take several addresses with commas between them. A comma may also be part of a password. */
+export function splitAddresses(text: string): string[] {
+  return text.split(/\s*,\s*(?=\w+:\/\/|[^@]*$)/).filter(Boolean);
+}
+
 export function parseAddress(address: string): URL {
   const url = URL.parse(address.includes("://") ? address : `nats://${address}`);
   if (url?.hostname && ["nats:", "tls:"].includes(url.protocol)) return url;

@@ -9,6 +9,10 @@ export function whyNoRedrive(letter: Stored, node: Node | undefined, isServed: b
       step === letter.provenance.source ? "trigger" : "step"
     } "${step}"; add it again, or drop the dead letter`;
   }
+  // A broker does not give such a message again, so the letter has the only copy.
+  if (node.inputs.length === 0 && raw !== undefined && !isServed && letter.provenance.metadata?.has("topic")) {
+    return `it is a message that "${step}" could not read; mend the step's options, and retry it while the flow is served`;
+  }
   if (node.inputs.length === 0 && !(node.step.trigger && raw === undefined)) {
     return `it ${raw === undefined ? "was refused" : "could not be read"} by "${step}"; fix the input and run it again`;
   }

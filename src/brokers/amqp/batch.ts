@@ -1,7 +1,7 @@
 import type { Message } from "amqplib";
-import { MAX_DEPTH } from "../../util/limits.ts";
 import type { Value } from "../../data/value.ts";
 import type { MessageBatch, MessageDetails } from "../../contracts/broker.ts";
+import { headersOf } from "./headers.ts";
 
 export interface Delivery {
   message: Message;
@@ -59,7 +59,7 @@ export class AmqpBatch implements MessageBatch {
     const { fields, properties } = this.deliveries[index].message;
     return {
       topic: this.queue,
-      headers: Object.entries(properties.headers ?? {}).map(([name, value]) => [name, valueOf(value)]),
+      headers: headersOf(properties),
       others: {
         exchange: fields.exchange,
         redelivered: fields.redelivered,
@@ -67,23 +67,12 @@ export class AmqpBatch implements MessageBatch {
         correlation_id: properties.correlationId,
         reply_to: properties.replyTo,
         content_type: properties.contentType,
+        content_encoding: properties.contentEncoding,
+        expiration: properties.expiration,
         type: properties.type,
         app_id: properties.appId,
         priority: properties.priority,
       },
     };
   }
-}
-
-/** The client gives a timestamp or a decimal as an object with its type under `!`. */
-function valueOf(field: unknown, depth = 0): Value {
-  if (typeof field === "number") return Number.isFinite(field) ? field : null;
-  if (typeof field === "string" || typeof field === "boolean") return field;
-  if (field instanceof Uint8Array) return new TextDecoder().decode(field);
-  if (!field || depth >= MAX_DEPTH / 2) return null;
-  if (Array.isArray(field)) return field.map((item) => valueOf(item, depth + 1));
-  const { "!": type, value } = field as { "!"?: string; value: { digits: number; places: number } };
-  if (type === "decimal") return value.digits / 10 ** value.places;
-  if (type && type !== "table") return valueOf(value, depth + 1);
-  return new Map(Object.entries(type ? value : field).map(([name, item]) => [name, valueOf(item, depth + 1)]));
 }

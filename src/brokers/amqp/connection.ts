@@ -3,6 +3,7 @@ import { checkServerIdentity, type PeerCertificate } from "node:tls";
 import { type Channel, type ChannelModel, connect, credentials } from "amqplib";
 import { uncheckedChainError } from "../../util/certificates.ts";
 import { messageOf, SoharaError } from "../../util/errors.ts";
+import { keepHeaderBytes } from "./headers.ts";
 import { type AmqpQueue, type AmqpServers, serversOf, vhostOf } from "./options.ts";
 
 /** In seconds. Either side gives the other up after two or three of them. */
@@ -32,6 +33,7 @@ export class AmqpConnection {
     this.#socket = (model.connection as unknown as { stream: Socket }).stream;
     model.on("error", (error) => this.fail(error)).on("close", (error) => this.fail(error));
     joinWrites(this.#socket);
+    keepHeaderBytes(model);
   }
 
   static async open(servers: AmqpServers, signal: AbortSignal): Promise<AmqpConnection> {

@@ -1,16 +1,18 @@
 import { Buffer } from "node:buffer";
-import type { ConfirmChannel, Message } from "amqplib";
+import type { ConfirmChannel, Message, Options } from "amqplib";
 import { unlessAborted } from "../../util/abort.ts";
 import { RecordError, SoharaError } from "../../util/errors.ts";
+import type { Fields, Value } from "../../data/value.ts";
 import type { BrokerContext, BrokerProducer, OutgoingMessage } from "../../contracts/broker.ts";
 import { AmqpConnection, reasonOf } from "./connection.ts";
-import { type AmqpWriting, LONGEST_NAME, serversOf } from "./options.ts";
+import { shortText, tableOf } from "./headers.ts";
+import { type AmqpWriting, serversOf } from "./options.ts";
 
 /** How many messages may await their confirmation. */
 const WINDOW = 4096;
 
 /** A transient one is not kept on disk. */
-type AmqpMessage = OutgoingMessage & { isTransient?: boolean };
+type AmqpMessage = OutgoingMessage<Value> & { isTransient?: boolean };
 type Refusals = Map<number, RecordError>;
 type ProducerContext = BrokerContext & { contentType?: string };
 
@@ -105,7 +107,7 @@ export class AmqpProducer implements BrokerProducer {
       if (--open === 0) resolve();
     };
     for (let index = start; index < end; index++) {
-      const { topic, body, headers, id, isTransient } = messages[index];
+      const { topic, body, headers, properties, id, isTransient } = messages[index];
       if (this.#confirmedLate.size > 0 && this.#confirmedLate.delete(id)) {
         settle(index);
         continue;
@@ -117,12 +119,18 @@ export class AmqpProducer implements BrokerProducer {
         // Otherwise the channel has closed, which `send` learns from the connection.
       };
       try {
-        checkNames(topic, headers);
+        const own = {
+          mandatory: true,
+          persistent: !isTransient,
+          messageId: id,
+          contentType,
+          headers: headerTable(headers),
+        };
         channel.publish(
           exchange,
-          topic,
+          shortText("its routing key", topic),
           content,
-          { mandatory: true, persistent: !isTransient, messageId: id, contentType, headers },
+          properties ? { ...own, ...propertiesOf(properties) } : own,
           onConfirm,
         );
       } catch (error) {
@@ -168,12 +176,23 @@ export class AmqpProducer implements BrokerProducer {
   }
 }
 
-/** The client would write a longer name as a broken frame. The server takes two headers as lists of further routing keys. */
-function checkNames(routingKey: string, headers: OutgoingMessage["headers"]): void {
-  const isTooLong = (name: string) => name.length * 3 > LONGEST_NAME && Buffer.byteLength(name) > LONGEST_NAME;
-  if (isTooLong(routingKey)) throw new RangeError(`its routing key has more than ${LONGEST_NAME} bytes`);
-  for (const name in headers) {
-    if (isTooLong(name)) throw new RangeError(`the name of a header has more than ${LONGEST_NAME} bytes`);
-    if (name === "CC" || name === "BCC") throw new RangeError(`the header ${name} is RabbitMQ's own`);
+/** The server takes two headers as lists of further routing keys. */
+function headerTable(headers: AmqpMessage["headers"]): object | undefined {
+  for (const name of ["CC", "BCC"]) {
+    if (headers && name in headers) throw new RangeError(`the header ${name} is RabbitMQ's own`);
   }
+  return headers && tableOf(Object.entries(headers));
+}
+
+/** The server would close the channel on an `expiration` that is no number of milliseconds within ten years. */
+function propertiesOf(given: Fields): Options.Publish {
+  return Object.fromEntries(Array.from(given, ([name, value]) => {
+    const most = name === "priority" ? 255 : name === "expiration" ? 315_360_000_000 : undefined, text = String(value);
+    if (value instanceof Map || Array.isArray(value)) throw new RangeError(`its ${name} is no text`);
+    if (most && !(/^\d+$/.test(text) && Number(text) <= most)) {
+      throw new RangeError(`its ${name} must be a whole number from 0 to ${most}`);
+    }
+    const clientName = name.replace(/_(.)/, (_, letter) => letter.toUpperCase());
+    return [clientName, name === "priority" ? Number(text) : shortText(`its ${name}`, text)];
+  }));
 }

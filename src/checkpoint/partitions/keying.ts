@@ -93,7 +93,7 @@ function adviceFor(
 ): string {
   if (!partitioned) {
     return `it keeps state by key, and trigger "${any.trigger.step.id}" does not keep a key's messages in one ` +
-      "partition. Read one topic of Kafka";
+      "partition, as only one that reads a single Kafka topic does";
   }
   const { trigger: { step, subscription }, key: { spellings: [spelling] } } = partitioned;
   if (spelling === undefined) {

@@ -11,6 +11,7 @@ import { adoptKeying, checkKeying, KeyedState } from "./keyed_state.ts";
 import { KeyedStep } from "./keyed_step.ts";
 import { keyedAmong, type Keying, keyingOf } from "./keying.ts";
 import { checkClaims, type Claims, knownPartitions, PartitionOwner } from "./owners.ts";
+import { checkSubscriptions } from "./renames.ts";
 
 /** The broker partitions that one process has of a served flow, and the steps whose state lies in them. */
 export class PartitionShare {
@@ -53,9 +54,10 @@ export class PartitionShare {
   }
 }
 
-/** Throws if the plan would keep a step's state in another way than the store has it. */
+/** Throws if the plan would keep a step's state in another way than the store has it, or lose a trigger's place. */
 export async function checkPartitionedEdit(store: Store, plan: Plan, registry: Registry): Promise<Map<string, Keying>> {
   const keying = await keyingOf(plan, registry);
+  await checkSubscriptions(store, plan, registry);
   await checkKeying(store, plan, keyedAmong(keying));
   return keying;
 }

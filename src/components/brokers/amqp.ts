@@ -10,13 +10,31 @@ const name = (description: string) => opt.text(description).refine(checkName);
 const declare = opt.choice(["classic", "quorum"], "Makes the queue, as a durable one of this type, if it is not there.")
   .optional();
 
+const property = opt.template().optional();
+const properties = opt.object(
+  {
+    ...{ content_type: property, content_encoding: property, correlation_id: property, reply_to: property },
+    ...{ priority: property, expiration: property, type: property, app_id: property },
+  },
+  "Templates for the message's properties. `expiration` is in milliseconds, and a `null` is left out.",
+).optional();
+
+/** An environment variable may hold several addresses. A comma may also be part of a password. */
+function addressesIn(text: string): string[] {
+  return text.split(/\s*,\s*(?=amqps?:\/\/)/).map(checkUrl);
+}
+
 export default defineBroker({
   type: "amqp",
   place: "a RabbitMQ queue",
   load: BROKERS.amqp,
+  hasTypedHeaders: true,
   connection: {
-    url: opt.list(opt.text().refine(checkUrl), "As `amqp://user:password@host:5672/vhost`. Several are tried in turn.")
-      .refine(atLeastOne),
+    url: opt.list(
+      opt.text().refine(addressesIn),
+      "As `amqp://user:password@host:5672/vhost`. Several are tried in turn.",
+    )
+      .refine((lists) => atLeastOne(lists.flat())),
   },
   reading: {
     options: {
@@ -44,6 +62,7 @@ export default defineBroker({
       declare,
       exchange: name("The exchange to send to.").optional(),
       routing_key: opt.template("Without an `exchange`, it names each message's queue.").optional(),
+      properties,
     },
     example: 'url: "${env.AMQP_URL}", queue: orders',
     details,

@@ -38,6 +38,8 @@ export interface BrokerDefinition<C extends OptionFields, R extends OptionFields
   load(): Promise<{ default: NoInfer<BrokerAdapter<AdapterOptions<C & R>, AdapterOptions<C & W>>> }>;
   /** Its messages have keys, so it has the options `key_field`, `key` and `tombstone`. */
   hasKeys?: boolean;
+  /** Its headers hold any value, and not only text. */
+  hasTypedHeaders?: boolean;
   /** The options of both directions. */
   connection: C;
   reading: Direction<R, Checked<C & R> & MessageReadOptions> & {
@@ -72,7 +74,7 @@ export function defineBroker<C extends OptionFields, R extends OptionFields, W e
 ): BrokerTypes {
   type Reading = Checked<C & R> & ConnectionOptions & MessageReadOptions;
   type Writing = Checked<C & W> & ConnectionOptions & MessageWriteOptions;
-  const { type, place, hasKeys, connection, reading, writing } = definition;
+  const { type, place, hasKeys, hasTypedHeaders, connection, reading, writing } = definition;
   const optionsWith = (own: OptionFields, keyed: OptionFields, shared: OptionFields) => ({
     ...{ ...connection, ...own, ...CONNECTION_OPTIONS },
     ...{ ...hasKeys && keyed, ...shared },
@@ -98,7 +100,9 @@ export function defineBroker<C extends OptionFields, R extends OptionFields, W e
       const options = given as Reading, { group = ownGroup(flow, step.id), start = "earliest" } = options;
       return {
         description: describe(options),
-        identity: JSON.stringify([type, reading.identity(options), group]),
+        // A queue has no groups, so its trigger keeps its place under any id.
+        identity: JSON.stringify([type, reading.identity(options), reading.drains ? null : group]),
+        group,
         sharing: reading.sharing(options),
         topicCount: reading.topicCount?.(options) ?? 1,
         keyField: options.key_field,
@@ -146,7 +150,7 @@ export function defineBroker<C extends OptionFields, R extends OptionFields, W e
     async create(given, context) {
       const options = { ...given as Writing, keepsTombstones: hasKeys && !(given as Writing).tombstone };
       const [{ MessageEncoder }, { BrokerSink }] = await Promise.all([import("./encoder.ts"), import("./sink.ts")]);
-      const encoder = await MessageEncoder.create(options, writing.topic(options), context);
+      const encoder = await MessageEncoder.create({ ...options, hasTypedHeaders }, writing.topic(options), context);
       return new BrokerSink(encoder, context, async (own) => (await adapter()).produce(withCertificates(options), own));
     },
   };

@@ -3,7 +3,7 @@ import type { StepContext } from "../../contracts/context.ts";
 import type { Expression, Template } from "../../contracts/options.ts";
 import type { Output, Report } from "../../contracts/output.ts";
 import type { Batch } from "../../data/batch.ts";
-import type { Value } from "../../data/value.ts";
+import type { Fields, Value } from "../../data/value.ts";
 import { compile, type Compiled } from "../../expr/compile.ts";
 import { asText } from "../../expr/convert.ts";
 import { naming } from "../../expr/naming.ts";
@@ -23,8 +23,14 @@ export interface RowMessage extends OutgoingMessage {
   row: number;
 }
 
-/** Headers that are passed on from another message must not give this one the other's id, hops or trace. */
-const OWN_HEADERS = /^(sohara-(hops|id)|nats-msg-id)$/i, TRACE_HEADERS = /^trace(parent|state)$/i;
+type EncoderOptions = MessageWriteOptions & {
+  hasTypedHeaders?: boolean;
+  properties?: Record<string, Template | undefined>;
+};
+
+/** Headers that are passed on from another message must not give this one the other's id, conditions, hops or trace. */
+const NOT_COPIED = /^nats-(msg-id$|expected-|rollup$)/i;
+const OWN_HEADERS = /^sohara-(hops|id)$/i, TRACE_HEADERS = /^trace(parent|state)$/i;
 
 /** Makes a message of each record. */
 export class MessageEncoder {
@@ -32,9 +38,11 @@ export class MessageEncoder {
   readonly #key?: Compiled;
   readonly #tombstone?: Compiled;
   readonly #headers?: Compiled | Map<string, Compiled>;
+  readonly #properties: [string, Compiled][];
+  readonly #asHeader: (value: Value) => Value;
 
   private constructor(
-    { key, tombstone, headers }: MessageWriteOptions,
+    { key, tombstone, headers, properties = {}, hasTypedHeaders }: EncoderOptions,
     readonly topic: [option: string, template: Template],
     readonly bodies: BodyWriter,
     readonly context: StepContext,
@@ -47,10 +55,12 @@ export class MessageEncoder {
     this.#headers = headers instanceof Map
       ? new Map(Array.from(headers, ([name, template]) => [name, compiled(template)]))
       : headers && compiled(headers);
+    this.#properties = Object.entries(properties).flatMap(([name, given]) => given ? [[name, compiled(given)]] : []);
+    this.#asHeader = hasTypedHeaders ? (value) => value : asText;
   }
 
   static async create(
-    options: MessageWriteOptions,
+    options: EncoderOptions,
     topic: MessageEncoder["topic"],
     context: StepContext,
   ): Promise<MessageEncoder> {
@@ -66,6 +76,7 @@ export class MessageEncoder {
     const bodyOf = await this.bodies.bind(withBodies, report);
     const { constant } = this.#topic, topicOf = naming(this.#topic, this.topic[0], batch, out);
     const keyOf = this.#key?.bind(batch, out), headersOf = this.#bindHeaders(batch, out);
+    const propertiesOf = this.#bindProperties(batch, out);
     const idOf = messageIds(batch, from, context), originOf = batch.lineage.withoutMetadata ?? batch.lineage;
     for (const row of batch.rows) {
       try {
@@ -77,6 +88,7 @@ export class MessageEncoder {
           key: key === null ? undefined : sentKey(asText(key)),
           body: tombstones.size > 0 && tombstones.has(row) ? null : bodyOf(row),
           headers: headersOf(row, causedBy(provenance, context.host)),
+          properties: propertiesOf?.(row),
           id: idOf(row, provenance),
         });
       } catch (error) {
@@ -88,37 +100,49 @@ export class MessageEncoder {
     return messages;
   }
 
+  #bindProperties(batch: Batch, report: Report): ((row: number) => Fields) | undefined {
+    if (this.#properties.length === 0) return undefined;
+    const bound = this.#properties.map(([name, value]) => [name, value.bind(batch, report)] as const);
+    return (row) =>
+      new Map(bound.map(([name, valueOf]) => [name, valueOf(row)] as const).filter(([, value]) => value !== null));
+  }
+
   #bindHeaders(batch: Batch, report: Report): (row: number, cause: Cause) => MessageHeaders {
-    const headers = this.#headers;
+    const headers = this.#headers, asHeader = this.#asHeader;
     if (headers instanceof Map) {
       const bound = Array.from(headers, ([name, value]) => [name, value.bind(batch, report)] as const);
-      return (row, cause) => headersWith(bound.map(([name, valueOf]) => [name, valueOf(row)]), cause);
+      return (row, cause) => headersWith(bound.map(([name, valueOf]) => [name, valueOf(row)]), cause, asHeader);
     }
     const objectOf = headers?.bind(batch, report);
-    if (objectOf) return (row, cause) => headersWith(entriesOf(objectOf(row)), cause);
+    if (objectOf) return (row, cause) => headersWith(entriesOf(objectOf(row)), cause, asHeader);
     let last: Cause = {}, shared: MessageHeaders;
     return (_, cause) => {
-      if (cause.hops !== last.hops || cause.trace !== last.trace) shared = headersWith([], last = cause);
+      if (cause.hops !== last.hops || cause.trace !== last.trace) shared = headersWith([], last = cause, asHeader);
       return shared;
     };
   }
 }
 
 function entriesOf(headers: Value): Iterable<[string, Value]> {
-  if (headers === null || headers instanceof Map) return headers ?? [];
+  if (headers === null) return [];
+  if (headers instanceof Map) return [...headers].filter(([name]) => !NOT_COPIED.test(name));
   throw new RecordError("`headers` must give an object, or be a mapping of names to templates");
 }
 
 /** A header whose value is `null` is left out. */
-function headersWith(given: Iterable<[string, Value]>, cause: Cause): MessageHeaders {
+function headersWith(
+  given: Iterable<[string, Value]>,
+  cause: Cause,
+  asHeader: (value: Value) => Value,
+): MessageHeaders {
   const { traceparent, tracestate } = traceHeadersOf(isTelemetry(cause) ? undefined : cause.trace);
-  const entries: [string, string][] = [];
+  const entries: [string, Value][] = [];
   for (const [name, value] of given) {
     const isReplaced = OWN_HEADERS.test(name) || (traceparent !== undefined && TRACE_HEADERS.test(name));
-    if (value !== null && !isReplaced) entries.push([name, asText(value)]);
+    if (value !== null && !isReplaced) entries.push([name, asHeader(value)]);
   }
   if (cause.hops) entries.push([HOPS_HEADER, String(cause.hops)]);
   if (traceparent) entries.push(["traceparent", traceparent]);
   if (tracestate) entries.push(["tracestate", tracestate]);
-  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+  return entries.length > 0 ? Object.fromEntries(entries) as MessageHeaders : undefined;
 }

@@ -1,7 +1,7 @@
 import { BROKERS } from "../../brokers/mod.ts";
 import { checkFilter, checkStream, isShared, problemOf } from "../../brokers/nats/options.ts";
 import { opt, type Template } from "../../contracts/options.ts";
-import { hostsOf, loginOptions, parseAddress } from "../../nats/options.ts";
+import { hostsOf, loginOptions, parseAddress, splitAddresses } from "../../nats/options.ts";
 import { SoharaError } from "../../util/errors.ts";
 import { defineBroker } from "./definition.ts";
 import { atLeastOne, prefetch } from "./queue_options.ts";
@@ -14,10 +14,10 @@ export default defineBroker({
   load: BROKERS.nats,
   connection: {
     servers: opt.list(
-      opt.text().refine((address) => (parseAddress(address), address)),
+      opt.text().refine((text) => splitAddresses(text).map((address) => (parseAddress(address), address))),
       "As `nats://host:4222`. List all of a cluster.",
     )
-      .refine(atLeastOne),
+      .refine((lists) => atLeastOne(lists.flat())),
     stream: opt.text("The JetStream stream. By default it is the one that captures the subject.").refine(checkStream)
       .optional(),
     jetstream: opt.flag("`true` refuses a subject that no stream captures, and `false` does not look for a stream.")

@@ -1,15 +1,12 @@
-import { decodeText } from "../../bytes/bytes.ts";
+import { BASE64, shownBytes } from "../../brokers/shown_bytes.ts";
 import type { MessageBatch } from "../../contracts/broker.ts";
 import type { Provenance } from "../../data/lineage.ts";
 import type { Fields, Value } from "../../data/value.ts";
-import { isUtf8 } from "../../kernels/search.ts";
 import { traceOf } from "../../messaging/trace_context.ts";
 import { RecordError } from "../../util/errors.ts";
 
 /** Says how many events have led to a message, so that a loop through a broker meets the hop limit. */
 export const HOPS_HEADER = "sohara-hops";
-
-const BASE64 = "base64:";
 
 /** What the messages of a batch share. `common` lies under each one's own metadata. */
 export interface MessageOrigin {
@@ -86,13 +83,8 @@ function metadataOf({ batch, common }: MessageOrigin, index: number): Fields {
   return metadata;
 }
 
-/** Bytes that are no text are given in Base64, since marks in their place would make different keys equal. */
 function shown(value: Uint8Array | Value): Value {
-  if (!(value instanceof Uint8Array)) return value;
-  let ascii = 0;
-  while (ascii < value.length && value[ascii] < 0x80) ascii++;
-  const isText = ascii === value.length || isUtf8(value, ascii, value.length);
-  return isText ? decodeText(value, 0, value.length) : BASE64 + value.toBase64();
+  return value instanceof Uint8Array ? shownBytes(value) : value;
 }
 
 /** Text that only looks like Base64 is given in Base64 too, so that `sentKey` gives back the same bytes for every key. */

@@ -1,10 +1,11 @@
 import { SoharaError } from "../../util/errors.ts";
 import { type Checked, opt } from "../../contracts/options.ts";
-import { loginOptions } from "../../nats/options.ts";
+import { loginOptions, splitAddresses } from "../../nats/options.ts";
 import { checkLease, checkName, tlsOption } from "../options.ts";
 
 export const natsOptions = {
-  servers: opt.list(opt.text(), "Addresses such as `nats://host:4222`. The rest of a cluster is found through them."),
+  servers: opt.list(opt.text(), "Addresses such as `nats://host:4222`. The rest of a cluster is found through them.")
+    .refine((texts) => texts.flatMap(splitAddresses)),
   name: opt.text("Starts the names of the streams and subjects, so deployments can share a cluster. Default `sohara`.")
     .refine(checkName).optional(),
   replicas: opt.integer("Copies of each stream. A new store gets 3 on a cluster and 1 on a lone server.", {

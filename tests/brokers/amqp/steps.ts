@@ -60,6 +60,52 @@ rabbitMqTest("a run with --limit completes the acknowledgement of an earlier one
   assert.deepEqual([recordsOf(folder, "o.jsonl").length, await made.count()], [3, 0]);
 });
 
+rabbitMqTest("a copy keeps the values and the types of headers, and the properties that it names", async () => {
+  await using from = await newQueue();
+  await using to = await newQueue();
+  const properties = {
+    ...{ contentType: "text/x", contentEncoding: "gzip", correlationId: "c", replyTo: "r" },
+    ...{ priority: 3, expiration: "600000", type: "t", appId: "a" },
+  };
+  const long = { "!": "long", value: 4611686018427387905n }, bytes = Buffer.from([255, 1]);
+  const plain = { bytes, flag: true, numbers: [-1, 300, 70_000, 1.5], table: { bytes, text: "base64:aGk=" } };
+  await from.publish(["x"], () => ({ ...properties, headers: { ...plain, long } }));
+  await from.publish(["y"], () => ({ headers: { large: "z".repeat(3000) } }));
+  const names = Object.keys(properties).map((name) => name.replace(/[A-Z]/, (letter) => `_${letter.toLowerCase()}`));
+  const sink = { kind: "sink", type: "amqp", ...to.options, body: "raw", headers: 'meta("headers")' };
+  const copied = Object.fromEntries(names.map((name) => [name, `\${meta("${name}")}`]));
+  using folder = scratch({
+    "copy.yaml": draining({ ...from.options, url: `${from.url},${from.url}`, body: "raw", drain: false }, {
+      ...sink,
+      properties: copied,
+    }),
+    "bad.yaml": draining({ ...from.options, body: "raw" }, { ...sink, properties: { expiration: "soon" } }),
+    "show.yaml": draining({ ...to.options, body: "raw", drain: false }, { map: { h: 'meta("headers")' } }),
+  });
+  const copy = await sohara(["run", "copy.yaml"], folder);
+  assert.equal(copy.code, 0, copy.stderr);
+  assert.match((await sohara(["run", "bad.yaml"], folder)).stderr, /its expiration must be a whole number/);
+  assert.match(
+    (await sohara(["run", "show.yaml"], folder)).stdout,
+    /"bytes":"base64:\/wE=".*"long":4611686018427387905/,
+  );
+  await eventually(async () => assert.equal(await to.count(), 2));
+  const [first, second] = (await to.drain()).map((message) => message.properties);
+  assert.partialDeepStrictEqual(first, { ...properties, headers: plain });
+  assert.deepEqual([second.correlationId, second.headers.large.length], [undefined, 3000]);
+});
+
+rabbitMqTest("a message that a run could not read is to be retried while the flow is served", async () => {
+  await using made = await newQueue();
+  await made.publish(["{oops"]);
+  using folder = scratch({
+    "f.yaml": draining({ ...made.options, on_error: "continue" }, { file: "o.jsonl", append: true }),
+  });
+  await sohara(["run", "f.yaml"], folder);
+  const { stderr } = await sohara(["dead-letters", "f.yaml", "retry", "--all"], folder);
+  assert.match(stderr, /retry it while the flow is served/);
+});
+
 rabbitMqTest("a served flow makes and binds its queue, and passes messages on through an exchange", async () => {
   await using target = await newQueue();
   const { url, queue, withChannel } = target, own = `${queue}-in`;

@@ -3,6 +3,7 @@ import fc from "fast-check";
 import adapter from "../../../src/brokers/nats/mod.ts";
 import { Progress } from "../../../src/brokers/nats/progress.ts";
 import { eventually } from "../../server/support.ts";
+import { scratch, sohara } from "../../support/cli.ts";
 import { natsTest } from "../../support/nats.ts";
 import { assertOnceThroughKills } from "../kills.ts";
 import { Member } from "../member.ts";
@@ -150,4 +151,39 @@ natsTest("a stream or consumer that does not fit is refused with the fix", async
   await assert.rejects(join(nats, { stream: "u" }), /can't read the stream u of NATS at 127.*no such stream/);
   await assert.rejects(join(nats, { stream: undefined, subject: "*.a" }), /streams s, t each have a part/);
   await assert.rejects(join(nats, { stream: undefined, subject: "plain" }, run), /no stream .* captures plain/);
+});
+
+natsTest("a trigger's own consumer follows its subject, and goes on from where it was", async () => {
+  await using nats = await natsWithClient();
+  await nats.addStream("s");
+  for (
+    const [subject, expected] of [["s.a", ["a0"]], ["s.*", ["a1", "b1"]], ["s.b", ["b2"]], [undefined, ["a3", "b3"]]]
+  ) {
+    const round = expected[0][1];
+    await nats.publish("s.a", [`a${round}`]);
+    if (round !== "0") await nats.publish("s.b", [`b${round}`]);
+    await using member = await join(nats, { subject });
+    assert.deepEqual((await member.readUpTo(expected.length)).bodies, expected);
+    await member.checkpoint().acknowledge();
+  }
+  await assert.rejects(join(nats, { subject: "s.a", group: "g" }), /its consumer g reads other subjects/);
+});
+
+natsTest("a copy leaves out the conditions of the original, and a sink warns where no stream takes it", async () => {
+  await using nats = await natsWithClient();
+  for (const name of ["s", "t"]) await nats.addStream(name);
+  await nats.manager.jetstream().publish("s.a", "{}", { expect: { streamName: "s" } });
+  const nat = { type: "nats", servers: `${nats.servers[0]}, ${nats.servers[0]}` };
+  const copy = (subject, headers) =>
+    JSON.stringify({
+      steps: [{ ...nat, kind: "source", stream: "s" }, { ...nat, kind: "sink", subject, headers }],
+    });
+  using folder = scratch({
+    "copy.yaml": copy("t.a", 'meta("headers")'),
+    "named.yaml": copy("t.a", { "Nats-Msg-Id": "mine" }),
+    "typo.yaml": copy("T.a"),
+  });
+  for (const flow of ["copy", "named"]) assert.equal((await sohara(["run", `${flow}.yaml`], folder)).code, 0);
+  assert.equal((await nats.messagesOf("t"))[1].headers.get("Nats-Msg-Id"), "mine");
+  assert.match((await sohara(["run", "typo.yaml"], folder)).stderr, /no stream captures T.a/);
 });
