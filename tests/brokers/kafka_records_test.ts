@@ -9,6 +9,7 @@ import { COMPRESSIONS } from "../../src/brokers/kafka/options.ts";
 import { Partitioner } from "../../src/brokers/kafka/partitioner.ts";
 import { readBatches } from "../../src/brokers/kafka/record_reader.ts";
 import { RecordWriter } from "../../src/brokers/kafka/record_writer.ts";
+import { shownBytes } from "../../src/brokers/shown_bytes.ts";
 
 const holds = (...args) => fc.assert(fc.property(...args), { seed: 1, numRuns: 150 });
 const text = fc.string({ unit: "grapheme", maxLength: 90, size: "max" });
@@ -56,6 +57,17 @@ Deno.test("kafka: the library reads the batches that we write, and hashes keys a
       const partition = new Partitioner().partitionOf(message, { leaders: Array(1009) });
       assert.equal(partition, (murmur2(message.key) & 0x7fffffff) % 1009);
     }
+  });
+});
+
+Deno.test("kafka: a header is written as the bytes that meta() shows", () => {
+  const lookalikes = ["base64:?", "base64:YQ=="].map((text) => new TextEncoder().encode(text));
+  holds(fc.oneof(fc.uint8Array(), fc.constantFrom(...lookalikes)), (value) => {
+    const message = { body: null, headers: { bin: shownBytes(value) }, id: "a" };
+    const sequence = { producerId: 7n, producerEpoch: 1, next: 9 };
+    const { bytes } = new RecordWriter("none").write([message], [0], { limit: 1000, time: 5, sequence });
+    const [{ headers: [[, written]] }] = readRecordsBatch(Reader.from(Buffer.from(bytes))).records;
+    assert.deepEqual(written, Buffer.from(value));
   });
 });
 

@@ -1,6 +1,7 @@
 import { compressionsAlgorithms, crc32c } from "@platformatic/kafka";
 import { ByteWriter } from "../../bytes/bytes.ts";
 import type { OutgoingMessage } from "../../contracts/broker.ts";
+import { bytesOfShown } from "../shown_bytes.ts";
 import { type Compression, COMPRESSIONS } from "./options.ts";
 import { asBuffer, AT, ID_HEADER, MAGIC } from "./record_batch.ts";
 
@@ -96,9 +97,10 @@ export class RecordWriter {
     this.#headers = headers;
     out.at = 0;
     writeVarint(out, entries.length + 1);
-    for (const field of [...entries.flat(), ID_HEADER]) {
+    for (const field of [...entries.flatMap(([name, value]) => [name, bytesOfShown(value) ?? value]), ID_HEADER]) {
       text.at = 0;
-      text.text(field);
+      if (typeof field === "string") text.text(field);
+      else text.append(field);
       writeVarint(out, text.at);
       out.copyBytes(text.view, 0, text.at);
     }
