@@ -9,6 +9,8 @@ import { type Fault, type Habits, type Reply, RoundTrip } from "./round_trip.ts"
 
 /** A run gives up on a program that so many records have broken before it has answered one. */
 const MOST_STRIKES = 100;
+/** After a record has broken a child, so many must be answered alone. If more are bad, that costs the fewest starts. */
+const LONE_ANSWERS = 16;
 /** When the user is told that a run waits for a child to exit. */
 const SLOW_EXIT = 3000;
 
@@ -18,12 +20,11 @@ const LATE_LINE = "wrote a line too many after its answers had been passed on, s
 /** Keeps one child of a program running, and starts it again when it has ended. */
 export class Supervisor {
   readonly habits: Habits = { lateMilliseconds: 0 };
-  /** The last record broke its child. The next may well do so too, which costs least if it is alone. */
-  hasJustBroken = false;
   #child?: Child;
   #isExchanging = false;
   #hasAnswered = false;
   #strikes = 0;
+  #loneAnswersDue = 0;
   /** The last problem that the program proved not to have without a record. */
   #recordsProblem?: string;
   /** When answers of this child were last passed on, and whether it was always seen to be done by then. */
@@ -35,6 +36,10 @@ export class Supervisor {
 
   get name(): string {
     return `\`${this.log.excerpt(this.program.command.join(" "), 60)}\``;
+  }
+
+  get hasJustBroken(): boolean {
+    return this.#loneAnswersDue > 0;
   }
 
   /** A line too many would now be one that belongs to answers which have left. */
@@ -62,13 +67,13 @@ export class Supervisor {
 
   noteAnswered(): void {
     this.#hasAnswered = true;
-    this.hasJustBroken = false;
+    if (this.hasJustBroken) this.#loneAnswersDue--;
   }
 
   /** The error of a record that has broken a child which had no other. */
   blame({ problem, class: errorClass }: Fault): RecordError {
     const message = `${this.name} ${problem}`;
-    this.hasJustBroken = true;
+    this.#loneAnswersDue = LONE_ANSWERS;
     if (!this.isServed && !this.#hasAnswered && ++this.#strikes >= MOST_STRIKES) {
       throw new SoharaError(`${message}. It has answered none of ${MOST_STRIKES} tries, so it is not started again`);
     }
