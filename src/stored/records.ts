@@ -114,16 +114,15 @@ export class StoredRecords {
   }
 
   put(transaction: Transaction, category: Category, envelope: Stored): void {
-    transaction.write(this.keys.envelope(category, envelope.id)!, encodeEnvelope(envelope));
+    const [own, ...indexes] = this.#keysOf(category, envelope);
+    transaction.write(own, encodeEnvelope(envelope));
     transaction.add([...this.keys.sizes(category), envelope.step], 1);
-    for (const key of this.#indexKeys(category, envelope)) transaction.write(key, EMPTY);
+    for (const key of indexes) transaction.write(key, EMPTY);
   }
 
   remove(transaction: Transaction, category: Category, envelope: Stored): void {
     transaction.add([...this.keys.sizes(category), envelope.step], -1);
-    for (const key of [this.keys.envelope(category, envelope.id)!, ...this.#indexKeys(category, envelope)]) {
-      transaction.write(key, null);
-    }
+    for (const key of this.#keysOf(category, envelope)) transaction.write(key, null);
   }
 
   /** Removes the records that an abandoned run stored. */
@@ -139,11 +138,14 @@ export class StoredRecords {
     }
   }
 
-  #indexKeys(category: Category, { id, wakeAt, key, provenance }: Stored): Key[] {
-    const keys: Key[] = [], event = eventOf(provenance);
-    if (event !== undefined) keys.push([...this.keys.eventIndex(category, event), ...partsOf(id)!]);
-    if (wakeAt !== undefined) keys.push([...this.keys.wakeIndex, Math.max(Math.ceil(wakeAt), 0), ...partsOf(id)!]);
-    if (key !== undefined) keys.push([...this.keys.keyIndex(key), ...partsOf(id)!]);
+  /** The record's own key, and then those of its indexes. */
+  #keysOf(category: Category, { id, wakeAt, key, provenance }: Stored): Key[] {
+    const parts = partsOf(id)!,
+      keys: Key[] = [[...this.keys.category(category), ...parts]],
+      event = eventOf(provenance);
+    if (event !== undefined) keys.push([...this.keys.eventIndex(category, event), ...parts]);
+    if (wakeAt !== undefined) keys.push([...this.keys.wakeIndex, Math.max(Math.ceil(wakeAt), 0), ...parts]);
+    if (key !== undefined) keys.push([...this.keys.keyIndex(key), ...parts]);
     return keys;
   }
 

@@ -19,6 +19,19 @@ interface PackedValues {
   metadata?: string;
 }
 
+/** Neighbours mostly share their event's metadata, which may be larger than a record, so the last is kept in both forms. */
+let last: { metadata?: Fields; text?: string } = {};
+
+function packMetadata(metadata: Fields | undefined): string | undefined {
+  if (metadata !== last.metadata) last = { metadata, text: pack(metadata) };
+  return last.text;
+}
+
+function unpackMetadata(text: string): Fields {
+  if (text !== last.text) last = { metadata: unpack(text) as Fields, text };
+  return last.metadata!;
+}
+
 export function encodeEnvelope(stored: Stored): Uint8Array {
   const { record, data, provenance } = stored, { metadata } = provenance;
   return toBytes({
@@ -26,12 +39,12 @@ export function encodeEnvelope(stored: Stored): Uint8Array {
     provenance: metadata ? { ...provenance, metadata: undefined } : provenance,
     record: pack(record),
     data: pack(data),
-    metadata: pack(metadata),
+    metadata: packMetadata(metadata),
   });
 }
 
 export function decodeEnvelope(bytes: Uint8Array): Stored {
   const { record, data, metadata, ...rest } = fromBytes<Omit<Stored, keyof PackedValues> & PackedValues>(bytes);
-  if (metadata !== undefined) rest.provenance.metadata = unpack(metadata) as Fields;
+  if (metadata !== undefined) rest.provenance.metadata = unpackMetadata(metadata);
   return { ...rest, record: unpack(record)!, data: unpack(data) };
 }

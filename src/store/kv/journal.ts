@@ -18,9 +18,10 @@ export const MAX_JOURNALED_BYTES = 52_000;
 /** All or nothing, whatever their number and size. It gives false if it leaves the journal for `recoverJournal`. */
 export async function writeAtomically(cells: CellStore, mutations: Mutation[]): Promise<boolean> {
   if (new WriteBudget().add(mutations)) return await cells.write(mutations).then(() => true);
-  await writeInOrder(cells, journalWrites(mutations));
+  const steps: Mutation[][] = [];
+  await writeInOrder(cells, journalWrites(mutations, steps));
   // They are committed now. If the disk fills up here, the next call finishes the work or reports why it can't.
-  return await clear(cells, READY).then(() => true, () => false);
+  return await writeInOrder(cells, [...steps, [[JOURNAL_STATE, null]]]).then(() => true, () => false);
 }
 
 /** Call it before any use of the cells, unless the journal is known to be empty. It says whether it now is. */
@@ -32,10 +33,11 @@ export async function recoverJournal(cells: CellStore, purpose: "read" | "write"
   return true;
 }
 
-function* journalWrites(mutations: Mutation[]): Generator<Mutation[]> {
+/** `steps` gets what applies and removes each page, so that only a recovery has to read the pages back. */
+function* journalWrites(mutations: Mutation[], steps: Mutation[][]): Generator<Mutation[]> {
   yield [[JOURNAL_STATE, { tag: PREPARING, bytes: NO_BYTES }]];
   for (let next = 0, number = 0; next < mutations.length; number++) {
-    const frames = [];
+    const frames = [], first = next;
     for (let size = 0; next < mutations.length && frames.length < 2 * MAX_PAGE_MUTATIONS; next++) {
       const [key, cell] = mutations[next];
       const head = toBytes([key, cell && cell.tag]);
@@ -44,6 +46,7 @@ function* journalWrites(mutations: Mutation[]): Generator<Mutation[]> {
       if (size > MAX_CELL_BYTES) break;
       frames.push(head, bytes);
     }
+    steps.push([...mutations.slice(first, next), [[PAGES, number], null]]);
     yield [[[PAGES, number], { tag: 0, bytes: packFrames(frames) }]];
   }
   yield [[JOURNAL_STATE, { tag: READY, bytes: NO_BYTES }]];
