@@ -119,8 +119,9 @@ export interface BrokerConsumer {
    */
   wait(signal: AbortSignal): Promise<boolean>;
   /**
-   * Hands over at most `limit` of the messages that were read ahead, fairly among partitions. The first batch of a partition
-   * that had no stored position comes at once, even if it is empty, so that the place where reading began is stored.
+   * Hands over at most `limit` of the messages that were read ahead: those that come first if the partitions are merged by
+   * their times, for which it waits on a partition that has more at the broker. The first batch of a partition that had no
+   * stored position comes at once, even if it is empty, so that the place where reading began is stored.
    */
   take(limit: number): MessageBatch[];
   /**
@@ -196,9 +197,9 @@ export const RAW_BASE64 = "raw_base64";
 export interface MessageDecoder {
   /**
    * The messages from `start` up to `end`. One that can't be read is a reject, and so is what is `missing` before the first.
-   * `partition` goes into their provenance.
+   * `partitionOf` gives the `partition` of their provenance.
    */
-  decode(batch: MessageBatch, start?: number, end?: number, partition?: string): Promise<Piece>;
+  decode(batch: MessageBatch, start?: number, end?: number, partitionOf?: (index: number) => string): Promise<Piece>;
   /** Reads the message of a dead letter that has `raw` again, as the trigger's options may have been mended. */
   decodeAgain(letter: Pick<Envelope, "raw" | "provenance">): Promise<Piece>;
   /** What the records of a message have in their provenance. */

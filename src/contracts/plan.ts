@@ -69,6 +69,11 @@ export function partOf(plan: Plan, handler?: Handler): Plan {
     : { ...plan, steps, edges: plan.edges.filter(({ to }) => ids.has(to)) };
 }
 
+/** The ids of the steps that read a topic's partitions in the order of the messages' times. */
+export function timeOrderedSources({ steps }: Pick<Plan, "steps">): Set<string> {
+  return new Set(steps.filter(({ kind, type }) => kind === "source" && type === "kafka").map(({ id }) => id));
+}
+
 /** Whether it is a source that polls or follows, and so never ends. */
 export function isEndlessSource({ kind, trigger, options }: PlanStep): boolean {
   return kind === "source" && !trigger && !!(options.poll_interval || options.follow);

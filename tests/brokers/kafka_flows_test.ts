@@ -124,3 +124,22 @@ Deno.test("the checker names each mistake in a kafka step", async () => {
   const { stdout, stderr } = await sohara(["check", "."], folder);
   for (const [, said] of mistakes) assert.match(stdout + stderr, said);
 });
+
+const START = 3_600_000 * (Math.floor(Date.now() / 3_600_000) - 6);
+/** Clicks of 50 users on 3 pages, one a second. They are large, so that a partition takes several fetches. */
+const CLICKS = Array.from({ length: 4 * 3600 }, (_, second) => ({
+  ...{ user: `u${second % 50}`, page: `p${second % 3}`, pad: "x".repeat(800) },
+  at: new Date(START + 1000 * second).toISOString(),
+}));
+const HOURLY = { type: "aggregate", group_by: "page", window: { size: "1h", time: "at" }, reduce: { n: "count" } };
+const countsIn = (lines) => lines.split("\n").filter(Boolean).map((line) => JSON.parse(line).n);
+
+kafkaTest(
+  "a run's windows take a topic in the order of time, also where many messages have one timestamp",
+  async () => {
+    const server = await kafka(), topic = await createTopic(server, { partitions: 12 });
+    using folder = scratch({ "count.yaml": flowOf(step("source", server, { topic }), HOURLY) });
+    await produce(server, topic, CLICKS.map((click) => `${click.user}\t${JSON.stringify(click)}`));
+    assert.deepEqual(countsIn(await succeeds(["run", "count.yaml", "--to", "jsonl"], folder)), Array(12).fill(1200));
+  },
+);

@@ -270,7 +270,7 @@ class MemoryConsumer {
       ...{ partition, position: from + stop, missing: start === 0 ? missing : undefined },
       ...batchOf(topic, index, log, Array.from({ length: stop - start }, (_, each) => from + start + each)),
     });
-    this.#buffer.push(partition, { count: end - from, bytes: 0, slice });
+    this.#buffer.push(partition, { count: end - from, bytes: 0, timeOf: (at) => log[from + at].time, slice });
   }
 }
 

@@ -85,7 +85,7 @@ class QueueConsumer {
       for (const offset of done) queue.acknowledged.add(offset);
       const due = offsets.filter((offset) => !queue.acknowledged.has(offset));
       const slice = (start, end) => this.#batchOf(due.slice(start, end));
-      if (due.length > 0) this.#buffer.push(host.member, { count: due.length, bytes: 0, slice });
+      if (due.length > 0) this.#buffer.push(host.member, { count: due.length, bytes: 0, timeOf: () => 0, slice });
     }).catch((error) => this.#buffer.end(error));
   }
 

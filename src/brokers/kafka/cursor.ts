@@ -32,6 +32,7 @@ export class PartitionCursor {
     this.position = position;
     this.#hasReachedEnd = position.offset === end;
     if (!isStored && position.offset >= 0) this.#advance({});
+    ahead.setLagging(this.name, !this.isDone);
   }
 
   get isDone(): boolean {
@@ -52,10 +53,11 @@ export class PartitionCursor {
     const { missing, resets = this.position.resets } = this.#onFound?.(offset) ?? {};
     this.#onFound = undefined;
     this.#advance({ offset, resets }, missing);
+    this.ahead.setLagging(this.name, !this.isDone);
   }
 
   /** Throws the error that the response has for this partition, unless it says to read elsewhere. */
-  accept({ errorCode, divergesAt, bytes, aborted }: Fetched): void {
+  accept({ errorCode, divergesAt, bytes, aborted, end }: Fetched): void {
     const { offset, resets } = this.position;
     if (errorCode === OFFSET_OUT_OF_RANGE) return this.#startOver();
     if (errorCode) throw refusal(errorCode, `read ${this.name}`);
@@ -66,6 +68,7 @@ export class PartitionCursor {
       this.#advance({ offset: divergesAt, epoch: undefined, resets: resets + 1 }, missing);
     } else if (offset > this.end) this.#hasReachedEnd = true;
     else this.#read(bytes, aborted);
+    this.ahead.setLagging(this.name, this.end < Infinity ? !this.isDone : this.position.offset < end);
   }
 
   #read(bytes: Uint8Array, aborted: Fetched["aborted"]): void {
@@ -101,7 +104,7 @@ export class PartitionCursor {
       const reached = end < count ? { ...position, offset: records.offsets[end] } : position;
       return new KafkaBatch(this, reached, records, start, end, missing);
     };
-    this.ahead.push(this.name, { count, bytes: records.size, slice });
+    this.ahead.push(this.name, { count, bytes: records.size, timeOf: (index) => records.times[index], slice });
   }
 }
 

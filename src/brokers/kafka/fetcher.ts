@@ -7,6 +7,8 @@ import type { Retrier } from "./retries.ts";
 
 /** In a row, for a consumer that stops at the end. They take about half a minute. */
 const MOST_EMPTY_FETCHES = 120;
+/** After so many, which take about five seconds, a partition that can't be read no longer holds up the others. */
+const MOST_AWAITED_TRIES = 10;
 
 /** What a fetcher needs of its consumer. */
 export interface FetcherHost {
@@ -68,6 +70,9 @@ export class Fetcher {
   #dispatch(): void {
     for (const cursor of this.#cursors.values()) cursor.checkTopic(this.topic);
     const open = this.#open();
+    this.#stopAwaiting([...this.#cursors.values()].filter(({ partition }) => partition >= this.topic.leaders.length));
+    // A partition may have moved to a leader that waits for room.
+    this.host.ahead.notify();
     if (this.host.stopsAtEnd && this.#cursors.size > 0 && open.length === 0) this.host.ahead.end();
     for (const { partition } of open) {
       const leader = this.topic.leaders[partition];
@@ -89,17 +94,29 @@ export class Fetcher {
   async #follow(leader: string | undefined): Promise<void> {
     const { ahead, retries } = this.host;
     do {
-      await ahead.untilRoom();
+      await ahead.until(() => this.#isDue(this.#ledBy(leader)));
       let tries = 0;
       await retries.run(async () => {
         if (tries++ > 0) await this.refresh();
-        const cursors = this.#ledBy(leader);
+        const cursors = this.#ledBy(leader).filter(({ name }) => ahead.hasRoomFor(name));
+        if (tries > MOST_AWAITED_TRIES) this.#stopAwaiting(cursors);
         if (cursors.length === 0) return;
         await (cursors.some(({ position }) => position.offset < 0) ? this.#locate(cursors) : this.#fetch(cursors));
       });
     } while (this.#ledBy(leader).length > 0);
     this.#following.delete(leader);
     this.#dispatch();
+  }
+
+  /** A fetch of idle partitions alone is held by the broker, and would delay that of one which is about to run out. */
+  #isDue(cursors: PartitionCursor[]): boolean {
+    const { ahead } = this.host, withRoom = cursors.filter(({ name }) => ahead.hasRoomFor(name));
+    return withRoom.length === cursors.length || withRoom.some(({ name }) => ahead.isLagging(name));
+  }
+
+  /** A run keeps the order of time, or fails. A server goes on with the other partitions. */
+  #stopAwaiting(cursors: PartitionCursor[]): void {
+    if (!this.host.stopsAtEnd) { for (const { name } of cursors) this.host.ahead.setLagging(name, false); }
   }
 
   /** Notes where cursors stand. The result gives a partition's cursor if it is still ours, and still stands there. */
@@ -124,7 +141,7 @@ export class Fetcher {
     const unmoved = this.#snapshot(cursors), errors: unknown[] = [];
     const connection = this.host.cluster.connection(leaderOf(this.topic, cursors[0].partition), "fetches");
     const wanted = cursors.map(({ partition, position }) => ({ partition, ...position }));
-    for (const fetched of await fetch(connection, this.topic, wanted)) {
+    for (const fetched of await fetch(connection, this.topic, wanted, this.#cursors.size)) {
       const cursor = unmoved(fetched.partition);
       try {
         cursor?.accept(fetched);
@@ -138,6 +155,7 @@ export class Fetcher {
     }
     if (errors.length > 0) throw errors[0];
     if (this.host.stopsAtEnd) this.#expectProgress(cursors[0]);
+    if (cursors.every(({ partition }) => unmoved(partition))) this.#stopAwaiting(cursors);
   }
 
   /** A run would otherwise wait for good on a broker that keeps back messages before the end that it has named. */

@@ -8,7 +8,9 @@ import { asBuffer } from "./record_batch.ts";
 import type { AbortedTransaction } from "./record_reader.ts";
 
 /** A broker gives its first batch whole even if that is larger, so no message is too large to be read. */
-const FETCH_BYTES = 2 ** 22, PARTITION_BYTES = 2 ** 19;
+const FETCH_BYTES = 2 ** 22, LEAST_PARTITION_BYTES = 2 ** 16;
+/** The partitions that are read share this, as some of each is kept in memory to merge them. */
+const SHARED_BYTES = 2 ** 23;
 /** How long a broker holds a fetch that finds nothing. A partition that is assigned meanwhile waits that long. */
 const FETCH_WAIT = 250;
 
@@ -55,11 +57,12 @@ function fetchApi(isFlexible: boolean) {
 
 const FETCH_BY_ID = fetchApi(true), FETCH_BY_NAME = fetchApi(false);
 
-/** `epoch` is that of the last batch that was read. Earlier partitions are served first. */
+/** `epoch` is that of the last batch that was read. Earlier partitions are served first. `count` are read in all. */
 export async function fetch(
   connection: KafkaConnection,
   topic: Topic,
   wanted: readonly { partition: number; offset: number; epoch?: number }[],
+  count: number,
 ): Promise<Fetched[]> {
   const partitions = wanted.map(({ partition, offset, epoch = -1 }) => ({
     partition,
@@ -68,7 +71,7 @@ export async function fetch(
     fetchOffset: BigInt(offset),
     lastFetchedEpoch: epoch,
     logStartOffset: -1n,
-    partitionMaxBytes: Math.max(PARTITION_BYTES, FETCH_BYTES / wanted.length | 0),
+    partitionMaxBytes: Math.max(LEAST_PARTITION_BYTES, Math.min(SHARED_BYTES / count | 0, FETCH_BYTES)),
   }));
   const topics = [{ topicId: topic.id ?? topic.name, partitions }], api = topic.id ? FETCH_BY_ID : FETCH_BY_NAME;
   const { response } = await connection.attempt(api, FETCH_WAIT, 1, FETCH_BYTES, READ_COMMITTED, 0, -1, topics, [], "");

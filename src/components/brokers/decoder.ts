@@ -31,8 +31,14 @@ export class BrokerDecoder implements MessageDecoder {
     });
   }
 
-  async decode(batch: MessageBatch, start = 0, end: number = batch.size, partition?: string): Promise<Piece> {
-    const { id: source, trigger } = this.context.step, origin = { batch, source, partition, common: trigger?.metadata };
+  async decode(
+    batch: MessageBatch,
+    start = 0,
+    end: number = batch.size,
+    partitionOf?: MessageOrigin["partitionOf"],
+  ): Promise<Piece> {
+    const { id: source, trigger } = this.context.step,
+      origin = { batch, source, partitionOf, common: trigger?.metadata };
     const bodies: Body[] = [];
     for (let index = start; index < end; index++) bodies.push(batch.bodyOf(index));
     const read = await this.#bodies.read(bodies, (index) => batch.headerOf(start + index, "content-type") ?? "");
@@ -60,11 +66,11 @@ export class BrokerDecoder implements MessageDecoder {
     return new BareProvenance({ batch, source: this.context.step.id }, index);
   }
 
-  #gapBefore({ batch: { partition: name, missing }, source, partition, common = new Map() }: MessageOrigin): Reject {
+  #gapBefore({ batch: { partition: name, missing }, source, partitionOf, common = new Map() }: MessageOrigin): Reject {
     const timestamp = this.context.host.clock.now();
     const position = positionOf(`${name}-missing-${sha256(`${timestamp} ${missing}`).slice(0, 8)}`);
     const metadata = new Map(common).set(MISSING, missing!);
-    return gapOf(missing!, { source, position, timestamp, hops: 0, metadata, partition });
+    return gapOf(missing!, { source, position, timestamp, hops: 0, metadata, partition: partitionOf?.(0) });
   }
 }
 

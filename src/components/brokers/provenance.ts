@@ -12,7 +12,7 @@ export const HOPS_HEADER = "sohara-hops";
 export interface MessageOrigin {
   batch: MessageBatch;
   source: string;
-  partition?: string;
+  partitionOf?: (index: number) => string;
   common?: Fields;
 }
 
@@ -26,7 +26,7 @@ export class BareProvenance implements Provenance {
   declare readonly trace?: string;
   declare readonly partition?: string;
 
-  constructor({ batch, source, partition }: MessageOrigin, index: number, path?: readonly number[]) {
+  constructor({ batch, source, partitionOf }: MessageOrigin, index: number, path?: readonly number[]) {
     const hops = batch.headerOf(index, HOPS_HEADER), traceparent = batch.headerOf(index, "traceparent");
     this.source = source;
     this.position = positionOf(batch.idOf(index));
@@ -34,7 +34,7 @@ export class BareProvenance implements Provenance {
     this.timestamp = batch.timeOf(index);
     this.hops = hops !== undefined && /^\d{1,3}$/.test(hops) ? Number(hops) : 0;
     this.trace = traceparent ? traceOf({ traceparent, tracestate: batch.headerOf(index, "tracestate") }) : undefined;
-    this.partition = partition;
+    this.partition = partitionOf?.(index);
   }
 }
 

@@ -1,3 +1,4 @@
+import { inTimeOrder } from "../../brokers/time_order.ts";
 import type { BrokerConsumer, ConsumerHost } from "../../contracts/broker.ts";
 import type { StepContext } from "../../contracts/context.ts";
 import type { Piece, Reject, Source, SourceRun } from "../../contracts/source.ts";
@@ -42,8 +43,10 @@ export class BrokerSource implements Source {
     const decoder = new BrokerDecoder(this.options, this.context);
     if (this.isEndless) onEndless?.();
     while (await consumer.wait(this.#signal)) {
-      for (const batch of consumer.take(BATCH_ROWS)) {
-        if (batch.position !== undefined) positions.set(batch.partition, batch.position);
+      for (const batch of inTimeOrder(consumer.take(BATCH_ROWS))) {
+        for (const { partition, position } of batch.parts) {
+          if (position !== undefined) positions.set(partition, position);
+        }
         this.#count += batch.size;
         const piece = { ...await decoder.decode(batch), position: new Map(positions) };
         if (batch.missing && this.context.isStrict) {
@@ -99,7 +102,7 @@ export class BrokerSource implements Source {
 }
 
 /**
- * A checkpoint may fall within a piece, and a resumed run may get its partitions in another order. So until the piece's
+ * A checkpoint may fall within a piece, and a resumed run may get other pieces. So until the piece's
  * position is reached, the state has the ids of the rows that have entered, and those are left out the next time.
  */
 function remembering(piece: Piece, state: StepState): Piece {

@@ -3,6 +3,7 @@ import { SoharaError } from "../../util/errors.ts";
 import { memoryOptions } from "../../contracts/memory_limits.ts";
 import { type Checked, opt } from "../../contracts/options.ts";
 import type { Step } from "../../contracts/step.ts";
+import { timeOrderedSources } from "../../contracts/plan.ts";
 import { defineStep } from "../../contracts/step_type.ts";
 import { groupByOption, groupsOf } from "./group_by.ts";
 import { type AggregateSpec, Groups, selectionsOf } from "./groups.ts";
@@ -79,7 +80,10 @@ export default defineStep({
       spec,
       checked.window,
       context,
-      async () => (await import("./time_windows.ts")).EventWindows,
+      async () =>
+        timeOrderedSources(context.plan).size > 0
+          ? (await import("./topic_windows.ts")).TopicEventWindows
+          : (await import("./time_windows.ts")).EventWindows,
     );
   },
   async createStreaming(checked, context) {

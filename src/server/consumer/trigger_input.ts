@@ -34,7 +34,7 @@ export interface Origin {
 export class TriggerInput {
   /** The events of which a guard kept all records out, until the next checkpoint takes them. */
   readonly guarded = new Set<Provenance["position"]>();
-  /** Where that would be too many of a broker's messages, the first and the last of each batch instead. */
+  /** Where that would be too many of a broker's messages, a batch's first and last of each partition instead. */
   readonly thinned: Provenance["position"][] = [];
   readonly order?: KeyOrder;
   /** Of a trigger that reads a broker. */
@@ -127,7 +127,11 @@ export class TriggerInput {
     counts.processed += keptOut.size;
     counts.filtered += keptOut.size;
     if (this.decoder && !isRetry && keptOut.size > MOST_NOTED) {
-      return void this.thinned.push(...[0, -1].map((at) => given.lineage(keptOut.rows.at(at)!).position));
+      const originOf = given.lineage.withoutMetadata ?? given.lineage;
+      for (const rows of Map.groupBy(keptOut.rows, (row) => originOf(row).partition).values()) {
+        this.thinned.push(originOf(rows[0]).position, originOf(rows.at(-1)!).position);
+      }
+      return;
     }
     const parts = new Set<Provenance["position"]>();
     for (const row of keptOut.rows) {

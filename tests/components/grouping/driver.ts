@@ -71,6 +71,7 @@ export class Driver {
     this.state = new StepState(true, this.store);
     const isStrict = this.#out.isStrict = this.mode === "run" && this.planned.onError === "fail";
     this.step = await (this.mode === "serve" && type.createStreaming || type.create)(this.planned.options, {
+      plan: { steps: [this.planned] },
       step: this.planned,
       isStrict,
       state: this.state,

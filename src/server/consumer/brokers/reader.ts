@@ -1,3 +1,4 @@
+import { inTimeOrder, type MergedBatch } from "../../../brokers/time_order.ts";
 import { partitionId } from "../../../checkpoint/partitions/subscriptions.ts";
 import type { MessageBatch, MessageDecoder } from "../../../contracts/broker.ts";
 import type { Piece } from "../../../contracts/source.ts";
@@ -16,6 +17,8 @@ import { ReadProgress } from "./progress.ts";
 const TRACED_SIZE = 200, TRACE_INTERVAL = 1000;
 /** The flow waits for each checkpoint, and a quick one takes only a tenth of a second for so many. */
 const MOST_MESSAGES = 30_000;
+/** A round enters the flow in batches of this size, so that one is decoded while a sink waits for the last. */
+const BATCH_SIZE = 4096;
 /** A flow that has failed counts as running again after a round, or when it has had no message for this long. */
 const IDLE_AFTER = 3000;
 
@@ -86,29 +89,34 @@ export class BrokerReader {
         await feed.positions.write(transaction, batch, ends[at][1]?.position.toString());
       }
     };
-    await processor.processRound(batches.map((batch) => this.#arrivalsOf(batch, traces)), ends.flat(), write);
+    const arrivals = inTimeOrder(batches).flatMap((batch) => this.#arrivalsOf(batch, traces));
+    await processor.processRound(arrivals, ends.flat(), write);
   }
 
   /** `traces` has the trace contexts that take the place of the messages' own. */
-  #arrivalsOf(batch: MessageBatch, traces: Map<Provenance["position"], string | undefined>): Arrivals {
+  #arrivalsOf(batch: MergedBatch, traces: Map<Provenance["position"], string | undefined>): Arrivals[] {
     const { decoder, connection: { feed } } = this;
-    const partition = feed.subscription.sharing === "partitions" ? partitionId(feed.id, batch.partition) : undefined;
+    const ids = batch.parts.map(({ partition }) => partitionId(feed.id, partition));
+    const partitionOf = feed.subscription.sharing === "partitions"
+      ? (at: number) => ids[batch.partNumberOf(at)]
+      : undefined;
     const traced = (provenance: Provenance) =>
       Object.assign(provenance, { trace: traces.get(provenance.position) ?? provenance.trace });
-    return {
+    const from = (first: number): Arrivals => ({
       trigger: feed.step.id,
-      size: batch.size,
+      size: Math.min(batch.size - first, BATCH_SIZE),
       eventAt(index) {
-        const { position, timestamp: time, hops, trace } = decoder.eventOf(batch, index);
+        const { position, timestamp: time, hops, trace } = decoder.eventOf(batch, first + index);
         return { position, time, hops, trace: traces.get(position) ?? trace };
       },
       async read(start, end): Promise<Piece> {
-        const { batch: records, rejects } = await decoder.decode(batch, start, end, partition);
+        const { batch: records, rejects } = await decoder.decode(batch, first + start, first + end, partitionOf);
         if (traces.size === 0) return { batch: records, rejects };
         for (const { provenance } of rejects ?? []) traced(provenance);
         return { batch: records.withLineage((row) => traced(records.lineage(row))), rejects };
       },
-    };
+    });
+    return Array.from({ length: Math.ceil(batch.size / BATCH_SIZE) || 1 }, (_, at) => from(at * BATCH_SIZE));
   }
 }
 
