@@ -22,6 +22,11 @@ export interface CallsOut {
      * stored together with its records. A server then goes on without it while a call is slow.
      */
     concurrency?: number;
+    /**
+     * How many calls of `process` may be under way at once. They share the `concurrency`. A server uses this for
+     * requests whose callers wait.
+     */
+    batchesAtOnce?: number;
     /** It holds its own work to the step's `timeout`, so `attempt` only retries. */
     hasOwnTimeout?: boolean;
     /**

@@ -36,6 +36,8 @@ export interface CallerContext extends Pick<StepContext, "signal" | "log" | "sco
 export interface FunctionHandle {
   /** How many records it can work on at once, at present. */
   readonly capacity: number;
+  /** How many calls that is, if it `takesBatches`. */
+  readonly concurrency?: number;
   /** Without this, `call` is given one record at a time. */
   readonly takesBatches: boolean;
   /**

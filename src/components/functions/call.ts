@@ -43,9 +43,13 @@ class CallStep implements Operator, CallsOut {
 
   constructor(readonly options: Checked<typeof callOptions>, readonly context: StepContext) {
     const capacity = () => this.#function?.capacity ?? 1;
+    const callsAtOnce = () => this.#function?.takesBatches ? this.#function.concurrency : capacity();
     this.calls = {
       get concurrency() {
         return capacity();
+      },
+      get batchesAtOnce() {
+        return callsAtOnce();
       },
       hasOwnTimeout: true,
     };

@@ -75,6 +75,7 @@ class HttpTransform extends HttpClient implements Operator {
 
   constructor(readonly options: Checked<typeof transformOptions>, context: StepContext, tries: number) {
     super(options, context, tries);
+    this.calls.batchesAtOnce = options.concurrency;
     this.#reader = new PageReader(options, context);
     if (options.cache) this.#cache = new PageCache(options.cache, context.host.clock);
   }

@@ -1,5 +1,4 @@
 import type { Batch } from "../../data/batch.ts";
-import { systemClock } from "../../util/clock.ts";
 import { formatDuration } from "../../util/duration.ts";
 import { batchOf, type Envelope, type Returned, stamped, type Stored } from "../../contracts/envelope.ts";
 import { RecordError } from "../../util/errors.ts";
@@ -11,8 +10,10 @@ import { type Backlog, type Node, readsTablesOnly } from "../../engine/node.ts";
 import type { BacklogReader } from "./backlog_reader.ts";
 import { CatchUp } from "./catch_up.ts";
 import { CircuitBreaker, type Outage, recoveryOf } from "./circuit_breaker.ts";
-import { Job, type JobFailure, POSTPONED } from "./job.ts";
+import { type JobFailure, POSTPONED, untilAnyReady, type Work } from "./job.ts";
+import { leavesRecords, Overlap } from "./overlap.ts";
 import { AdaptiveBatchSize } from "./batch_size.ts";
+import { StepJobs } from "./step_jobs.ts";
 import type { TimeLimits } from "./time_limits.ts";
 
 /** How long the pipeline waits for a step's calls before it stores their records and goes on. */
@@ -21,12 +22,6 @@ const DETACH_AFTER = 1000;
 const STORING_TIME = 0.1;
 /** Records that have waited for `max_outage` fail together, so that each does not cost a checkpoint. */
 const EXPIRED_AT_ONCE = 1000, EXPIRY_INTERVAL = 100;
-
-/** A job, and the envelopes of those of its rows that the store has or is about to have. */
-interface Work {
-  job: Job;
-  stored: Map<number, Stored>;
-}
 
 /** Whether the step may call out. A lookup table is read again at every start, so nothing of it is stored. */
 export function needsBacklog(node: Node): boolean {
@@ -41,6 +36,7 @@ export function needsBacklog(node: Node): boolean {
 export class StepBacklog implements Backlog {
   readonly breaker: CircuitBreaker = new CircuitBreaker();
   readonly catchUp: CatchUp = new CatchUp();
+  readonly jobs: StepJobs;
   readonly #batchSize: AdaptiveBatchSize;
   readonly #sources: Set<string>;
   readonly #mask: (text: string) => string;
@@ -48,19 +44,22 @@ export class StepBacklog implements Backlog {
   #isEmpty: boolean;
   /** The records that `next` gave are the last ones. */
   #isLastPage = false;
-  /** A job that works on while the pipeline does. All its records are stored. */
-  #detached?: Work;
-  readonly #running = new Set<Job>();
+  /** The detached jobs whose records `next` gave. */
+  #handedBack: Work[] = [];
+  readonly #overlap: Overlap;
+  /** Since `next` last looked, a record may have come that can begin beside the detached jobs. */
+  #mayHaveMore = false;
   #wasSlow = false;
-  #isStopping = false;
   /** When to look at the oldest record again, as it may have waited for `max_outage` by then. */
   #expiry = Infinity;
   #onChange?: () => void;
 
-  constructor(readonly node: Node, readonly reader: BacklogReader, readonly limits: TimeLimits, isEmpty: boolean) {
+  constructor(readonly node: Node, readonly reader: BacklogReader, limits: TimeLimits, isEmpty: boolean) {
+    this.jobs = new StepJobs(node, limits);
     this.#batchSize = new AdaptiveBatchSize(node.can.calls?.concurrency ?? 1);
     this.#sources = new Set(node.context.plan.steps.filter(({ kind }) => kind === "source").map(({ id }) => id));
     this.#mask = masker(node.context.plan.env.values());
+    this.#overlap = new Overlap(node, limits.plan);
     this.#isEmpty = isEmpty;
   }
 
@@ -68,19 +67,18 @@ export class StepBacklog implements Backlog {
     return this.#isEmpty;
   }
 
-  /** Resolves once the job that works apart from the pipeline can be handed back. */
-  get detached(): Promise<void> | undefined {
-    return this.#detached?.job.ready;
-  }
-
   async process(batch: Batch, from: string, out: Output): Promise<void> {
     const recordsAtOnce = this.node.can.calls?.concurrency;
     let deadline = performance.now() + DETACH_AFTER;
-    const mayCall = () => this.#isEmpty && !this.#isStopping && (!recordsAtOnce || performance.now() < deadline);
+    const mayCall = () => this.#isEmpty && !this.jobs.isStopping && (!recordsAtOnce || performance.now() < deadline);
     let rest = batch;
     const isStoredFirst = recordsAtOnce && this.#hasMadeRecords(batch);
     while (!isStoredFirst && rest.size > 0 && mayCall()) {
-      const part = rest.slice(0, this.#jobSize(rest, recordsAtOnce ? this.#nextSize() : Infinity));
+      if (this.#overlaps(rest)) {
+        rest = await this.#runOverlapping(rest, from, new Map(), out);
+        continue;
+      }
+      const part = rest.slice(0, this.jobs.sizeOf(rest, recordsAtOnce ? this.#nextSize() : Infinity));
       rest = rest.slice(part.size);
       await this.#run(part, from, new Map(), out, deadline);
       deadline += part.size * STORING_TIME;
@@ -106,29 +104,39 @@ export class StepBacklog implements Backlog {
   async next(): Promise<Returned[]> {
     const { breaker, reader, node } = this, { outage } = breaker, now = node.context.host.clock.now();
     this.#isLastPage = false;
-    if (this.#detached) return this.#detached.job.isReady ? returning([...this.#detached.stored.values()]) : [];
-    const size = !outage ? this.#nextSize() : now < this.#expiry ? 1 : EXPIRED_AT_ONCE,
-      page = await reader.first(size);
+    if (this.jobs.detached.size > 0) return returning(await this.#nextWhileDetached());
+    const size = !outage ? this.#nextSize() : now < this.#expiry ? 1 : EXPIRED_AT_ONCE;
+    const asked = outage ? size : Math.max(size, this.#overlap.wanted), page = await reader.first(asked);
     this.#expiry = Infinity;
     if (page.length === 0) {
       [this.#isEmpty, breaker.outage] = [true, undefined];
       return [];
     }
     if (outage) return await this.#nextInOutage(outage, page, now);
-    const due = page.slice(0, this.#jobSize(batchOf(page), firstOfOneInput(page).length));
-    this.#isLastPage = page.length < size && due.length === page.length;
+    const most = Math.min(firstOfOneInput(page).length, this.#overlap.admits(page[0].provenance) ? asked : size);
+    const due = page.slice(0, this.jobs.sizeOf(batchOf(page), most));
+    this.#isLastPage = page.length < asked && due.length === page.length;
     return returning(due);
   }
 
+  /** As `next`, with only the records of detached jobs that are ready. */
+  ended(): Stored[] {
+    const ready = [...this.jobs.detached].filter(({ job }) => job.isReady);
+    this.#handedBack = ready.filter(({ job }) => job.from === ready[0].job.from);
+    return this.#handedBack.flatMap(({ stored }) => [...stored.values()]);
+  }
+
   async resume(returned: readonly Returned[], out: Output): Promise<void> {
-    const { node } = this, envelopes = returned.map(({ parked }) => parked), detached = this.#detached;
+    const { node } = this, envelopes = returned.map(({ parked }) => parked), ended = this.#handedBack.splice(0);
     for (const envelope of envelopes) node.earlier.set(envelope.provenance, envelope);
     node.arrivedBy = node.edgeFrom(envelopes[0].from);
-    this.#detached = undefined;
-    if (detached) {
-      node.counts.milliseconds += detached.job.milliseconds;
-      return await this.#finish(detached, out);
+    for (const work of ended) {
+      this.jobs.detached.delete(work);
+      envelopes.splice(0, work.stored.size);
+      node.counts.milliseconds += work.job.milliseconds;
+      await this.#finish(work, out);
     }
+    if (envelopes.length === 0) return;
     const batch = batchOf(envelopes), { message } = returned[0];
     if (message !== undefined) {
       const problem = `${message}; that has lasted for the \`max_outage\` of ${formatDuration(node.step.maxOutage!)}`;
@@ -136,29 +144,35 @@ export class StepBacklog implements Backlog {
       return;
     }
     this.#isEmpty = this.#isLastPage;
-    await this.#run(batch, envelopes[0].from!, new Map(envelopes.entries()), out, performance.now() + DETACH_AFTER);
-  }
-
-  /** Begins no further call. Records that come from now on are stored. */
-  stop(): void {
-    this.#isStopping = true;
-    for (const job of this.#running) job.interrupt();
-  }
-
-  /** Gives up the calls that are under way. */
-  cutOff(): void {
-    for (const job of this.#running) job.cutOff();
+    const from = envelopes[0].from!, stored = new Map(envelopes.entries());
+    if (this.jobs.detached.size + ended.length === 0 && !this.#overlaps(batch)) {
+      return await this.#run(batch, from, stored, out, performance.now() + DETACH_AFTER);
+    }
+    const rest = await this.#runOverlapping(batch, from, stored, out);
+    for (const row of rest.rows) this.#store(envelopes[row]);
   }
 
   /** These records are about to be taken out. If calls for them are under way, no more are begun, and it says so. */
   interruptFor(envelopes: readonly Stored[]): boolean {
-    const ids = new Set(envelopes.map(({ id }) => id));
-    const isAtWork = !!this.#detached?.stored.values().some(({ id }) => ids.has(id));
-    if (isAtWork) this.#detached!.job.interrupt();
+    this.#mayHaveMore = true;
     // The backlog may be empty afterwards, which ends the outage.
     this.#expiry = -Infinity;
     this.#onChange?.();
-    return isAtWork;
+    return this.jobs.interruptFor(envelopes);
+  }
+
+  /** The records of the jobs that have ended, and behind them those that can begin beside the others. */
+  async #nextWhileDetached(): Promise<Stored[]> {
+    const ended = this.ended(), overlap = this.#overlap;
+    const mayBegin = this.jobs.detached.values().every((work) => overlap.has(work.job) && !leavesRecords(work));
+    for (const { job } of this.#handedBack) overlap.end(job);
+    this.#mayHaveMore = false;
+    if (!mayBegin || this.breaker.outage || overlap.wanted === 0) return ended;
+    const atWork = new Set(this.jobs.detached.values().flatMap(({ stored }) => stored.values().map(({ id }) => id)));
+    const waiting = (await this.reader.first(atWork.size + overlap.wanted)).filter(({ id }) => !atWork.has(id));
+    return waiting.length > 0 && overlap.admits(waiting[0].provenance)
+      ? firstOfOneInput([...ended, ...waiting])
+      : ended;
   }
 
   async #nextInOutage(outage: Outage, page: Stored[], now: number): Promise<Returned[]> {
@@ -184,7 +198,9 @@ export class StepBacklog implements Backlog {
   };
 
   get #dueAt(): number {
-    if (this.#detached) return this.#detached.job.isReady ? -Infinity : Infinity;
+    if (this.jobs.detached.size > 0) {
+      return this.#mayHaveMore || this.jobs.detached.values().some(({ job }) => job.isReady) ? -Infinity : Infinity;
+    }
     return this.#isEmpty ? Infinity : Math.min(this.breaker.outage?.nextTry ?? -Infinity, this.#expiry);
   }
 
@@ -196,59 +212,48 @@ export class StepBacklog implements Backlog {
     return rows.some((row) => !this.#sources.has(lineage.source ?? lineage(row).source));
   }
 
-  /** An event with a time limit has a job to itself, so that the time which that takes is its own. */
-  #jobSize({ rows, lineage, size }: Batch, most: number): number {
-    const count = Math.min(size, most), eventAt = (index: number) => this.limits.limitedEventOf(lineage(rows[index]));
-    if (this.limits.isEmpty) return count;
-    let same = 1;
-    for (const event = eventAt(0); same < count && eventAt(same) === event;) same++;
-    return same;
-  }
-
   async #run(batch: Batch, from: string, stored: Work["stored"], out: Output, deadline: number): Promise<void> {
-    const work = { job: this.#start(batch, from, out), stored }, { job } = work;
-    if (!job.isReady && !this.#wasSlow) {
-      const { promise: timeUp, resolve } = Promise.withResolvers<void>();
-      const cancel = systemClock.at(Date.now() + deadline - performance.now(), resolve);
-      await Promise.race([job.ready, timeUp]);
-      cancel();
-    }
+    const work = this.#start(batch, from, stored, out), { job } = work;
+    if (!this.#wasSlow) await untilAnyReady([job], deadline - performance.now());
     if (job.isReady) return await this.#finish(work, out);
-    for (const row of batch.rows) stored.set(row, this.#keep(work, row));
-    this.#detached = work;
+    this.#detach(work);
     // The destination has slowed down, and a job of this size would go uncommitted for long.
     if (batch.size > this.#batchSize.least) job.interrupt();
     this.#batchSize.size = this.#batchSize.least;
-    job.ready.then(() => this.#onChange?.());
   }
 
-  #start(batch: Batch, from: string, out: Output): Job {
-    const { node, limits } = this, { clock } = node.context.host, started = clock.now();
-    const event = limits.isEmpty ? undefined : limits.limitedEventOf(batch.lineage(batch.rows[0]));
-    const timeLeft = event === undefined ? Infinity : limits.timeLeft(event);
-    const job = new Job(
-      node,
-      batch,
-      from,
-      out,
-      timeLeft <= 0 ? limits.errorOf(event!) : this.#isStopping ? POSTPONED : undefined,
-    );
-    const cancel = timeLeft < Infinity
-      ? clock.at(started + timeLeft, () => job.cutOff(limits.errorOf(event!)))
-      : undefined;
-    this.#running.add(job);
-    job.ended.then(() => {
-      cancel?.();
-      this.#running.delete(job);
-      if (event !== undefined) limits.spend(event, clock.now() - started);
+  #overlaps({ rows, lineage }: Batch): boolean {
+    return !this.breaker.outage && this.#overlap.wanted > 0 && this.#overlap.admits(lineage(rows[0]));
+  }
+
+  #runOverlapping(batch: Batch, from: string, stored: Work["stored"], out: Output): Promise<Batch> {
+    const storedOf = ({ rows }: Batch) =>
+      new Map(stored.size > 0 ? Array.from(rows, (at) => [at, stored.get(at)!]) : []);
+    return this.#overlap.run(batch, this.#nextSize(), {
+      start: (part) =>
+        this.jobs.isStopping || this.breaker.outage ? undefined : this.#start(part, from, storedOf(part), out),
+      finish: (work) => this.#finish(work, out),
+      detach: (work) => this.#detach(work),
     });
-    return job;
+  }
+
+  #detach(work: Work): void {
+    for (const row of work.job.batch.rows) work.stored.set(row, this.#keep(work, row));
+    this.jobs.detached.add(work);
+    work.job.ready.then(() => this.#onChange?.());
+  }
+
+  #start(batch: Batch, from: string, stored: Work["stored"], out: Output): Work {
+    return { job: this.jobs.start(batch, from, out), stored, isProbe: !!this.breaker.outage };
   }
 
   #finish(work: Work, out: Output): Promise<void> {
     const { job } = work;
     return job.attach(out, () => {
+      this.#overlap.end(job);
+      this.#mayHaveMore = true;
       this.#wasSlow = job.milliseconds > DETACH_AFTER;
+      if (this.#wasSlow) this.#batchSize.size = this.#batchSize.least;
       if (job.failures.length === 0 && !this.#wasSlow) this.#batchSize.note(job.batch.size, job.milliseconds);
       this.#settle(work, out);
     });
@@ -265,8 +270,10 @@ export class StepBacklog implements Backlog {
     const down = waiting.filter(({ error }) => error.outage), wasDown = !!breaker.outage;
     for (const { id } of stored.values()) breaker.forget(id);
     for (const { batch, row, error } of own) out.fail(batch, row, error);
-    if (down.length > 0) {
-      down.forEach(maskError);
+    down.forEach(maskError);
+    // A job that began before the outage tells nothing about how that goes on.
+    const isCurrent = work.isProbe || !wasDown;
+    if (isCurrent && down.length > 0) {
       const since = stored.get(down[0].row)?.backlog?.outage?.since ?? clock.now();
       breaker.open(down[0].error, since, clock.now());
       const { recovered } = down[0].error;
@@ -274,7 +281,7 @@ export class StepBacklog implements Backlog {
       else recovered?.addEventListener("abort", this.#tryNow);
       this.#expiry = breaker.outage!.since + (node.step.maxOutage ?? Infinity);
       if (!wasDown) node.context.log("warn", `${down[0].error.message}; the step's records wait until that is over`);
-    } else if (waiting.length < batch.size) {
+    } else if (isCurrent && waiting.length < batch.size) {
       breaker.close(failures.length < batch.size || failures.some(({ error }) => error.class === "data"));
       this.#expiry = Infinity;
       if (stored.size > 0 && waiting.length === 0) this.catchUp.noteCalls(work.job.milliseconds);
@@ -297,7 +304,7 @@ export class StepBacklog implements Backlog {
     const { provenance } = known;
     const stored = { ...known, key: provenance.order, backlog: { ...this.reader.placeOf(provenance), outage } };
     node.repark(stored);
-    this.#isEmpty = false;
+    [this.#isEmpty, this.#mayHaveMore] = [false, true];
     this.#onChange?.();
     return stored;
   }

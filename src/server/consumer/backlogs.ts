@@ -1,6 +1,6 @@
 import { systemClock } from "../../util/clock.ts";
 import type { Stored } from "../../contracts/envelope.ts";
-import type { Redelivery } from "../../stored/redelivery.ts";
+import { type Redelivery, returning } from "../../stored/redelivery.ts";
 import type { Room } from "../topic_backpressure.ts";
 import { needsBacklog, StepBacklog } from "./backlog.ts";
 import { BacklogReader } from "./backlog_reader.ts";
@@ -71,16 +71,17 @@ export class Backlogs {
   /** Ends the calls that are under way for these records. One that is answered within the grace has delivered its own. */
   async cutOff(envelopes: Stored[], grace: number): Promise<void> {
     const atWork = this.all.filter((backlog) => backlog.interruptFor(envelopes));
-    const cancel = systemClock.at(Date.now() + grace, () => atWork.forEach((backlog) => backlog.cutOff()));
-    await Promise.all(atWork.map(({ detached }) => detached));
+    const cancel = systemClock.at(Date.now() + grace, () => atWork.forEach(({ jobs }) => jobs.cutOff()));
+    await Promise.all(atWork.map(({ jobs }) => jobs.untilReady()));
     cancel();
     for (const backlog of atWork) await this.#finishJob(backlog);
   }
 
   async #finishJob(backlog: StepBacklog): Promise<void> {
-    if (!backlog.detached) return;
-    await backlog.detached;
-    await this.#handBack(backlog);
+    while (backlog.jobs.detached.size > 0) {
+      await backlog.jobs.untilReady();
+      await this.redelivery.resume("backlog", returning(backlog.ended()));
+    }
   }
 
   async #handBack(backlog: StepBacklog): Promise<void> {

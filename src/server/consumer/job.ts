@@ -1,4 +1,6 @@
 import type { Batch } from "../../data/batch.ts";
+import { systemClock } from "../../util/clock.ts";
+import type { Stored } from "../../contracts/envelope.ts";
 import { RecordError } from "../../util/errors.ts";
 import { type Provenance, recordId } from "../../data/lineage.ts";
 import type { Output } from "../../contracts/output.ts";
@@ -16,6 +18,23 @@ export interface JobFailure {
   batch: Batch;
   row: number;
   error: RecordError;
+}
+
+/** A job, and the envelopes of those of its rows that the store has or is about to have. */
+export interface Work {
+  job: Job;
+  stored: Map<number, Stored>;
+  /** It began during an outage, to find out whether that is over. */
+  isProbe: boolean;
+}
+
+/** Resolves once one of the jobs is ready, or the time is up. */
+export async function untilAnyReady(jobs: readonly Job[], milliseconds: number): Promise<void> {
+  if (jobs.length === 0 || jobs.some(({ isReady }) => isReady)) return;
+  const { promise: timeUp, resolve } = Promise.withResolvers<void>();
+  const cancel = systemClock.at(Date.now() + milliseconds, resolve);
+  await Promise.race([...jobs.map(({ ready }) => ready), timeUp]);
+  cancel();
 }
 
 /**

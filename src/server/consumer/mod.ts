@@ -128,9 +128,9 @@ export class Consumer {
     if (this.#failure.signal.aborted) return;
     const leave = () => this.#failure.abort(LEFT_FOR_LATER), backlogs = () => this.#backlogs?.all ?? [];
     this.#halt.abort();
-    for (const backlog of backlogs()) backlog.stop();
+    for (const { jobs } of backlogs()) jobs.stop();
     this.#stopTimers.push(
-      systemClock.at(Date.now() + grace, () => backlogs().forEach((backlog) => backlog.cutOff())),
+      systemClock.at(Date.now() + grace, () => backlogs().forEach(({ jobs }) => jobs.cutOff())),
       systemClock.at(Date.now() + grace + LAST_CHECKPOINT, leave),
     );
     this.#retryPolicy.onHold = leave;

@@ -8,7 +8,7 @@ import { REGISTRATIONS } from "../keys.ts";
 export interface Registration {
   function: string;
   /** As a flow would spell it. */
-  trigger: { id: string; type: string };
+  trigger: { id: string; type: string; timeout?: string };
   /** The expression for what the function gets. */
   input?: string;
 }

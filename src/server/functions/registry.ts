@@ -92,6 +92,9 @@ export class FunctionRegistry implements Functions {
       get capacity() {
         return total("capacity");
       },
+      get concurrency() {
+        return total("concurrency");
+      },
       call: (invocations, control) => this.#call(fn, invocations, timeout, control),
       close: () => Promise.resolve(void (entry.callers--, this.#forgetIfUnused(name))),
     });

@@ -1,7 +1,9 @@
+import { DEFAULT_TIMEOUT } from "../../components/web/calls.ts";
 import type { Registry } from "../../contracts/registry.ts";
 import { type Fields, toPlain } from "../../data/value.ts";
 import { checkFlow } from "../../flow/mod.ts";
 import { BOOKMARKS } from "../../messaging/shared_state.ts";
+import { parseDuration } from "../../util/duration.ts";
 import { UsageError } from "../../util/errors.ts";
 import { refuseReadingBack } from "../admin/declarations.ts";
 import type { FlowSource } from "../control/amendments.ts";
@@ -52,7 +54,7 @@ export async function registrationIn(message: ReceivedMessage, registry: Registr
 /** The ordinary flow that leads from the trigger to the function. It has no environment, and throws a `FlowError`. */
 export async function flowSourceOf(name: string, registration: Registration, registry: Registry): Promise<FlowSource> {
   const { function: functionName, trigger, input } = registration;
-  const call = { id: "call", type: "call", function: functionName, input };
+  const call = { id: "call", type: "call", function: functionName, input, timeout: callTimeoutOf(trigger) };
   const steps = trigger.type === "http"
     ? [{ ...call, as: "result" }, { id: "respond", type: "respond", body: "result" }]
     : [call, { id: "end", type: "noop", kind: "sink" }];
@@ -67,4 +69,9 @@ export async function flowSourceOf(name: string, registration: Registration, reg
   const check = (addedTriggers?: ReadonlyMap<string, object>, vars?: Fields) =>
     checkFlow(flow, { registry, env: {}, addedTriggers, vars });
   return { plan: (await check()).plan, amended: check };
+}
+
+/** A worker can't set the step's `timeout`, so the call gets the trigger's if that is longer than the default. */
+function callTimeoutOf({ timeout }: Registration["trigger"]): string | undefined {
+  return (parseDuration(String(timeout)) ?? 0) > DEFAULT_TIMEOUT ? timeout : undefined;
 }
