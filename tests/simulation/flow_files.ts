@@ -1,7 +1,8 @@
 // Spells a scenario's flow as the files that a user would write.
 import { type Part, PARTS, type Site, type Step, type Trigger } from "./parts/mod.ts";
-import type { Flow } from "./scenario.ts";
+import { type Flow, hasWorkers } from "./scenario.ts";
 import { WATCHERS } from "./watchers.ts";
+import { TRIGGER_TYPE } from "./workers.ts";
 
 export interface FlowFile {
   name: string;
@@ -61,6 +62,7 @@ export function flowFilesOf(flow: Flow, site: Site): FlowFile[] {
   };
 
   const triggers = [{ id: "hook", type: "http", ...guard, ...timeout }, { id: "manual", type: "manual", ...guard }];
+  if (hasWorkers(flow)) triggers.push({ id: "worker", type: TRIGGER_TYPE, ...guard });
   const source = { id: "input", kind: "source", type: "file", path: flow.isZipped ? "input.zip" : "input.jsonl" };
 
   lay(flow.parts, flow.command === "serve" ? begin(MAIN, triggers, []) : begin(MAIN, [], [source]));

@@ -148,10 +148,11 @@ export class Operator {
   /** Sends until it gets an answer, or once only if a repeat could not be recognised. */
   async #send({ event: number, size, via, node, hasKey }: Action & { do: "send" }): Promise<void> {
     const { cluster, events } = this.world;
-    if (via === ADDED && !this.#added?.isThere) via = "hook";
+    if (via === ADDED ? !this.#added?.isThere : via === "worker" && !this.world.workers.isBound) via = "hook";
     const entry = via === ADDED ? this.#added!.entry : undefined;
     const event: SentEvent = { items: itemsOf(number, size), entry, isAccepted: false };
     const key = `event-${events.push(event)}`, body = event.items.map((item) => JSON.stringify(item)).join("\n");
+    if (via === "worker") return await this.#submit(event, key);
     const headers = { "content-type": "application/x-ndjson", ...hasKey && { "idempotency-key": key } };
     for (;; await sleep(300)) {
       const { web, admin } = await cluster.addresses(node);
@@ -168,6 +169,16 @@ export class Operator {
         throw new Violation("status", `a sender gets ${status}`, `event ${number}: ${JSON.stringify(reply!.body)}`);
       }
       return void Object.assign(event, { isAccepted: true, id: reply!.body?.id });
+    }
+  }
+
+  /** Has a worker submit the event under one key until it is acknowledged, by whichever has the trigger by then. */
+  async #submit(event: SentEvent, key: string): Promise<void> {
+    for (event.isAccepted = "maybe";; await sleep(300)) {
+      const answer = await this.world.workers.submit(event.items, key);
+      if (answer) this.world.note(`${key} by a worker: ${JSON.stringify(answer)}`);
+      if (answer?.type === "ok") return void Object.assign(event, { isAccepted: true, id: answer.event });
+      if (answer?.retry === false) throw new Violation("status", "a worker's event is refused", answer.message!);
     }
   }
 

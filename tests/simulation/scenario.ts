@@ -33,7 +33,14 @@ export type Fault =
 
 export type Action =
   /** An event with the number of an earlier one repeats its records. */
-  | { do: "send"; event: number; size: number; via: "hook" | "manual" | "added"; node: number; hasKey: boolean }
+  | {
+    do: "send";
+    event: number;
+    size: number;
+    via: "hook" | "manual" | "added" | "worker";
+    node: number;
+    hasKey: boolean;
+  }
   | { do: "stop"; node: number; downFor: number }
   | { do: "kill"; node: number; downFor: number; effects: number }
   | ({ do: "workers go" } & Departure)
@@ -63,6 +70,10 @@ export function randomOf(seed: number): Random {
 
 export function allParts(parts: Part[]): Part[] {
   return parts.flatMap((part) => [part, ...allParts(part.branch ?? [])]);
+}
+
+export function hasWorkers({ parts }: Flow): boolean {
+  return allParts(parts).some(({ type }) => PARTS[type].calls === "worker");
 }
 
 /** The parts of the flow that events are sent to. */
@@ -159,7 +170,8 @@ function scheduleOf(random: Random, flow: Flow): Scenario["schedule"] {
 
   const send = (): Action => {
     if (mayRepeat && sent.length > 0 && random(2) === 0) return pick(random, sent);
-    const via = hasAdded && random(2) === 0 ? "added" : random(8) === 0 ? "manual" : "hook";
+    const usual = hasWorkers(flow) && sent.length % 2 === 1 ? "worker" : "hook";
+    const via = hasAdded && random(2) === 0 ? "added" : random(8) === 0 ? "manual" : usual;
     const hasKey = mayRepeat || random(3) > 0;
     sent.push({ do: "send", event: sent.length, size: 1 + random(3), via, node: random(2), hasKey });
     return sent.at(-1)!;
@@ -194,7 +206,7 @@ function scheduleOf(random: Random, flow: Flow): Scenario["schedule"] {
     [() => {
       const how = pick(random, ["leave", "leave", "freeze"] as const);
       return { do: "workers go", how, count: 1 + random(4), downFor: outage().downFor };
-    }, only(has(({ calls }) => calls === "worker"), 8)],
+    }, only(hasWorkers(flow), 8)],
     [() => ({ do: "retry" }), only(calls.length, served(1.5))],
     [() => ({ do: "give up" }), only(calls.length, served(1.5))],
     [() => ({ do: "drop" }), only(calls.length, served(1.5))],

@@ -1,4 +1,4 @@
-// The workers that offer a flow's functions. Two run beside each server, and connect again whenever they lose it. What
+// The workers that offer a flow's functions, and a type of trigger. Two run beside each server, and connect again whenever they lose it. What
 // they are asked goes to the destinations, so their calls fail and are checked as any others are.
 import { existsSync } from "node:fs";
 import type { Call as CallMessage } from "../../src/protocol/mod.ts";
@@ -6,6 +6,7 @@ import type { Call, Destinations } from "./destinations.ts";
 import { type Machine, type Process, sleep, type Socket } from "./machine.ts";
 import type { Item } from "./parts/mod.ts";
 
+export const TRIGGER_TYPE = "simulated.events";
 const RECONNECT_AFTER = 100;
 const OFFERS = [{ batch: 2, concurrency: 1 }, { batch: 100, concurrency: 3 }];
 const RESULTS = {
@@ -17,6 +18,9 @@ const RESULTS = {
 
 /** How workers go: by closing the connection and staying away, or by freezing until the server drops them. */
 export type Departure = { how: "leave" | "freeze"; count: number; downFor: number };
+
+type Answer = { type: "ok" | "error"; id: number; event?: string; message?: string; retry?: boolean };
+type Incoming = CallMessage | Answer | { type: "ping" | "cancel" | "bind" | "unbind"; id: number; binding: string };
 
 export class Workers {
   /** Those that are connected, the oldest first. */
@@ -47,6 +51,17 @@ export class Workers {
     }));
   }
 
+  /** Whether some worker believes that it has the trigger. */
+  get isBound(): boolean {
+    return this.#sessions.values().some(({ binding }) => binding);
+  }
+
+  /** Gives nothing if no worker has the trigger, or the answer is lost. */
+  async submit(records: Item[], key: string): Promise<Answer | undefined> {
+    const session = [...this.#sessions].findLast(({ binding }) => binding);
+    return await session?.request({ type: "submit", binding: session.binding, records, key });
+  }
+
   depart({ how, count, downFor }: Departure): void {
     for (const session of [...this.#sessions].slice(0, count)) {
       session.downFor = downFor;
@@ -66,20 +81,29 @@ export class Workers {
 class Session {
   readonly ended: Promise<unknown>;
   downFor = 0;
+  binding?: string;
   /** Aborts once it answers nothing more. */
   readonly #silence = new AbortController();
   readonly #calls = new Map<number, AbortController>();
   readonly #offered = new Set<string>();
+  readonly #requests: ((answer?: Answer) => void)[] = [];
 
   constructor(readonly socket: Socket, readonly offer: object, readonly workers: Workers) {
     this.ended = new Promise((resolve) => socket.onclose = () => resolve(this.freeze()));
     socket.onmessage = ({ data }) => this.#receive(JSON.parse(data));
     this.#send({ type: "hello", version: 1, name: "simulated" });
+    this.request({ type: "register_trigger_type", name: TRIGGER_TYPE });
     this.#register();
+  }
+
+  request(message: object): Promise<Answer | undefined> {
+    return new Promise((resolve) => this.#send({ ...message, id: this.#requests.push(resolve) }));
   }
 
   freeze(): void {
     this.#silence.abort();
+    this.binding = undefined;
+    for (const resolve of this.#requests) resolve();
   }
 
   leave(): void {
@@ -95,12 +119,18 @@ class Session {
   #register(): void {
     for (const name of this.workers.functions) {
       if (this.#offered.has(name) || this.workers.destinations.isDown(name)) continue;
-      this.#send({ type: "register_function", id: this.#offered.add(name).size, name, ...this.offer });
+      this.#offered.add(name);
+      this.request({ type: "register_function", name, ...this.offer });
     }
   }
 
-  #receive(message: CallMessage | { type: "ping" | "cancel" | "ok"; id: number }): void {
+  #receive(message: Incoming): void {
     if (message.type === "call") this.#call(message);
+    else if (message.type === "ok" || message.type === "error") this.#requests[message.id - 1](message);
+    else if (message.type === "bind" && !this.#silence.signal.aborted) {
+      this.binding = message.binding;
+      this.#send({ type: "ok", id: message.id });
+    } else if (message.type === "unbind" && this.binding === message.binding) this.binding = undefined;
     else if (message.type === "cancel") this.#calls.get(message.id)?.abort();
     else if (message.type === "ping") {
       this.#send({ type: "pong" });
