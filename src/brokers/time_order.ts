@@ -109,6 +109,14 @@ export class MergedBatch implements MessageBatch {
     return this.#partOf(index).idOf(this.#indexes[index]);
   }
 
+  idPrefixOf(index: number): string | undefined {
+    return this.#partOf(index).idPrefixOf?.(this.#indexes[index]);
+  }
+
+  idNumberOf(index: number): number | undefined {
+    return this.#partOf(index).idNumberOf?.(this.#indexes[index]);
+  }
+
   timeOf(index: number): number {
     return this.#partOf(index).timeOf(this.#indexes[index]);
   }

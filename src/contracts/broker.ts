@@ -50,6 +50,9 @@ export interface MessageBatch {
    * of the subscription ever has it, not even in a topic that was made anew, since the ids of outputs derive from it.
    */
   idOf(index: number): string;
+  /** Where the id is a text that many messages share and then a whole number, as in a log, these give the two parts. */
+  idPrefixOf?(index: number): string | undefined;
+  idNumberOf?(index: number): number | undefined;
   /** In milliseconds since the epoch. */
   timeOf(index: number): number;
   keyOf(index: number): Uint8Array | string | undefined;

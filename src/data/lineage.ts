@@ -38,7 +38,14 @@ export interface Lineage {
   /** The source of every row, if that is known without asking each. */
   source?: string;
   /** Where metadata is costly to provide, this gives all the rest. */
-  withoutMetadata?: (row: number) => Provenance;
+  withoutMetadata?: (row: number) => BareProvenance;
+}
+
+/** It is only to be read. Its fields may be getters, which a copy would lose. */
+export interface BareProvenance extends Provenance {
+  /** Where `position` is made of a text that many records share and a whole number, the two parts. */
+  prefix?: string;
+  number?: number;
 }
 
 export function recordId({ source, position, path }: Provenance): string {

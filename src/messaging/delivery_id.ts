@@ -2,7 +2,7 @@ import type { Batch } from "../data/batch.ts";
 import type { StepContext } from "../contracts/context.ts";
 import { sha256 } from "../util/hash.ts";
 import { toJson } from "../data/json_write.ts";
-import { type Provenance, recordId } from "../data/lineage.ts";
+import { type BareProvenance, type Provenance, recordId } from "../data/lineage.ts";
 import type { PlanEdge, PlanStep } from "../contracts/plan.ts";
 
 /** A position that can stand in a header as it is. */
@@ -32,11 +32,21 @@ export function messageIds(
   batch: Batch,
   from: string,
   context: StepContext,
-): (row: number, provenance: Provenance) => string {
-  const origins = new RecordOrigins(batch, from, context);
+): (row: number, provenance: BareProvenance) => string {
+  const origins = new RecordOrigins(batch, from, context), plainPrefixes = new Map<string, boolean>();
+  // To look at the characters of each position would cost as much as to write its record.
+  const hasPlainPrefix = (provenance: BareProvenance, prefix: string) => {
+    let isPlain = plainPrefixes.get(prefix);
+    if (isPlain !== undefined) return isPlain;
+    isPlain = provenance.position === prefix + provenance.number &&
+      PLAIN_POSITION.test(prefix + Number.MAX_SAFE_INTEGER);
+    return (plainPrefixes.set(prefix, isPlain), isPlain);
+  };
   return (row, provenance) => {
-    const { position, path } = provenance, copy = origins.copyOf(row, provenance);
-    const isPlain = typeof position === "number" || PLAIN_POSITION.test(position);
+    const { path, prefix } = provenance, copy = origins.copyOf(row, provenance);
+    const isKnown = prefix !== undefined && hasPlainPrefix(provenance, prefix);
+    const position = isKnown ? prefix + provenance.number : provenance.position;
+    const isPlain = isKnown || typeof position === "number" || PLAIN_POSITION.test(position);
     if (copy || !isPlain || (path && path.length > MOST_PATH_STEPS)) return origins.hashOf(provenance, copy);
     // The path comes first, as the position may have any character.
     const series = origins.seriesOf(provenance);

@@ -283,6 +283,8 @@ export function batchOf(topic, partition, log, offsets) {
     size: offsets.length,
     bodyOf: (index) => log[offsets[index]].body,
     idOf: (index) => `${topic}-${partition}-${offsets[index]}`,
+    idPrefixOf: () => `${topic}-${partition}-`,
+    idNumberOf: (index) => offsets[index],
     timeOf: (index) => at(index).time,
     keyOf: (index) => at(index).key,
     headerOf: (index, name) => at(index).headers?.[name],

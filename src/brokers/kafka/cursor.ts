@@ -141,7 +141,15 @@ class KafkaBatch implements MessageBatch {
   }
 
   idOf(index: number): string {
-    return this.#idPrefix + this.#records.offsets[this.#start + index];
+    return this.#idPrefix + this.idNumberOf(index);
+  }
+
+  idPrefixOf(): string {
+    return this.#idPrefix;
+  }
+
+  idNumberOf(index: number): number {
+    return this.#records.offsets[this.#start + index];
   }
 
   timeOf(index: number): number {

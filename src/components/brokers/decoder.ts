@@ -12,7 +12,7 @@ import { RecordError } from "../../util/errors.ts";
 import { sha256 } from "../../util/hash.ts";
 import { type Body, type BodyRecords, MessageBodyReader } from "./bodies.ts";
 import type { MessageReadOptions } from "./options.ts";
-import { BareProvenance, type MessageOrigin, MessageProvenance, positionOf } from "./provenance.ts";
+import { BareMessageProvenance, type MessageOrigin, MessageProvenance, positionOf } from "./provenance.ts";
 
 /** In the metadata of a dead letter: what the broker has lost. */
 const MISSING = "missing_messages";
@@ -43,7 +43,10 @@ export class BrokerDecoder implements MessageDecoder {
     for (let index = start; index < end; index++) bodies.push(batch.bodyOf(index));
     const read = await this.#bodies.read(bodies, (index) => batch.headerOf(start + index, "content-type") ?? "");
     const piece = pieceOf(read, bodies, (index, path) => new MessageProvenance(origin, start + index, path));
-    const withoutMetadata = byRow((index, path) => new BareProvenance(origin, start + index, path), read.messageOf);
+    const withoutMetadata = byRow(
+      (index, path) => new BareMessageProvenance(origin, start + index, path),
+      read.messageOf,
+    );
     Object.assign(piece.batch.lineage, { source, withoutMetadata });
     if (start === 0 && batch.missing) piece.rejects.unshift(this.#gapBefore(origin));
     return piece;
@@ -63,7 +66,7 @@ export class BrokerDecoder implements MessageDecoder {
   }
 
   eventOf(batch: MessageBatch, index: number): Provenance {
-    return new BareProvenance({ batch, source: this.context.step.id }, index);
+    return new MessageProvenance({ batch, source: this.context.step.id }, index);
   }
 
   #gapBefore({ batch: { partition: name, missing }, source, partitionOf, common = new Map() }: MessageOrigin): Reject {

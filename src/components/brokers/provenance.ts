@@ -1,6 +1,6 @@
 import { BASE64, shownBytes } from "../../brokers/shown_bytes.ts";
 import type { MessageBatch } from "../../contracts/broker.ts";
-import type { Provenance } from "../../data/lineage.ts";
+import type { BareProvenance, Provenance } from "../../data/lineage.ts";
 import type { Fields, Value } from "../../data/value.ts";
 import { traceOf } from "../../messaging/trace_context.ts";
 import { RecordError } from "../../util/errors.ts";
@@ -16,30 +16,45 @@ export interface MessageOrigin {
   common?: Fields;
 }
 
-/** Where a record of a message came from, apart from its metadata. */
-export class BareProvenance implements Provenance {
-  declare readonly source: string;
-  declare readonly position: string;
-  declare readonly path?: readonly number[];
-  declare readonly timestamp: number;
-  declare readonly hops: number;
-  declare readonly trace?: string;
-  declare readonly partition?: string;
+/** What a sink asks of every record is at hand, and the rest is worked out on demand. */
+export class BareMessageProvenance implements BareProvenance {
+  readonly hops: number;
+  readonly trace?: string;
+  readonly prefix?: string;
+  readonly number?: number;
 
-  constructor({ batch, source, partitionOf }: MessageOrigin, index: number, path?: readonly number[]) {
-    const hops = batch.headerOf(index, HOPS_HEADER), traceparent = batch.headerOf(index, "traceparent");
-    this.source = source;
-    this.position = positionOf(batch.idOf(index));
-    this.path = path;
-    this.timestamp = batch.timeOf(index);
+  constructor(readonly origin: MessageOrigin, readonly index: number, readonly path?: readonly number[]) {
+    const { batch } = origin,
+      hops = batch.headerOf(index, HOPS_HEADER),
+      traceparent = batch.headerOf(index, "traceparent");
     this.hops = hops !== undefined && /^\d{1,3}$/.test(hops) ? Number(hops) : 0;
-    this.trace = traceparent ? traceOf({ traceparent, tracestate: batch.headerOf(index, "tracestate") }) : undefined;
-    this.partition = partitionOf?.(index);
+    if (traceparent) this.trace = traceOf({ traceparent, tracestate: batch.headerOf(index, "tracestate") });
+    this.prefix = batch.idPrefixOf?.(index);
+    this.number = batch.idNumberOf?.(index);
+  }
+
+  get source(): string {
+    return this.origin.source;
+  }
+
+  get position(): string {
+    return positionOf(this.origin.batch.idOf(this.index));
+  }
+
+  get timestamp(): number {
+    return this.origin.batch.timeOf(this.index);
+  }
+
+  get partition(): string | undefined {
+    return this.origin.partitionOf?.(this.index);
   }
 }
 
-/** Its `metadata` is decoded whenever something reads or copies it. To keep that would cost the garbage collector more. */
-export class MessageProvenance extends BareProvenance {
+/**
+ * Where a record of a message came from. Its `metadata` is decoded whenever something reads or copies it. To keep that for
+ * a whole batch would cost the garbage collector more.
+ */
+export class MessageProvenance implements Provenance {
   /** One getter for all, as an object with a getter of its own is many times as slow to make and to read. */
   static readonly #METADATA = {
     enumerable: true,
@@ -48,12 +63,20 @@ export class MessageProvenance extends BareProvenance {
     },
   };
 
+  readonly source: string;
+  readonly position: string;
+  readonly timestamp: number;
+  readonly hops: number;
+  readonly trace?: string;
+  readonly partition?: string;
   declare readonly metadata: Fields;
   readonly #origin: MessageOrigin;
   readonly #index: number;
 
-  constructor(origin: MessageOrigin, index: number, path?: readonly number[]) {
-    super(origin, index, path);
+  constructor(origin: MessageOrigin, index: number, readonly path?: readonly number[]) {
+    const bare = new BareMessageProvenance(origin, index);
+    ({ source: this.source, position: this.position, timestamp: this.timestamp } = bare);
+    ({ hops: this.hops, trace: this.trace, partition: this.partition } = bare);
     this.#origin = origin;
     this.#index = index;
     Object.defineProperty(this, "metadata", MessageProvenance.#METADATA);

@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { gzipSync } from "node:zlib";
 import { BrokerDecoder } from "../../../src/components/brokers/decoder.ts";
 import { toPlain } from "../../../src/data/value.ts";
+import { messageIds } from "../../../src/messaging/delivery_id.ts";
 import { decodeEnvelope, encodeEnvelope } from "../../../src/stored/stored_form.ts";
 import { readAll, setUp, SINK, SOURCE } from "./support.ts";
 
@@ -58,6 +59,8 @@ function parsed(raw) {
   }
 }
 
+const decoderOf = (options) => new BrokerDecoder({ body: "auto", ...options }, { step: { id: "in" } });
+
 function batchOf(bodies) {
   return {
     ...{
@@ -72,7 +75,6 @@ function batchOf(bodies) {
 }
 
 Deno.test("a dead letter keeps the exact bytes, which other options can read", async () => {
-  const decoderOf = (options) => new BrokerDecoder({ body: "auto", ...options }, { step: { id: "in" } });
   const bodies = [Uint8Array.of(0x22, 0xe9, 0x22), new TextEncoder().encode("\ufeffnot\0json\r\n")];
   const { rejects } = await decoderOf({}).decode(batchOf(bodies));
   const letters = rejects.map((reject) => decodeEnvelope(encodeEnvelope({ ...reject, record: null })));
@@ -134,5 +136,21 @@ Deno.test("what one format writes as bodies, it reads back", async () => {
     using world = setUp(bodies);
     await world.run([{ ...SOURCE, format }, { ...SINK, format }]);
     assert.deepEqual(world.broker.read("out").map(({ body }) => body), bodies);
+  }
+});
+
+Deno.test("a record's message has the same id when it is sent at once as when it has been stored", async () => {
+  const context = { plan: { name: "a", edges: [], steps: [] }, step: { id: "out" }, runId: "run" };
+  const bodies = ["1", "2\n3", "4"].map((text) => new TextEncoder().encode(text)), numbers = [9, 10, 2 ** 40];
+  for (const prefix of ["in-0-", "a:b/c%-", "é-", "a b-", "x".repeat(134), "x".repeat(149), "x".repeat(249)]) {
+    const ids = { idOf: (at) => prefix + numbers[at], idPrefixOf: () => prefix, idNumberOf: (at) => numbers[at] };
+    const { batch } = await decoderOf({}).decode({ ...batchOf(bodies), ...ids });
+    const idsBy = (lineage) => {
+      const idOf = messageIds(batch, "in", context);
+      return Array.from(batch.rows, (row) => idOf(row, lineage(row)));
+    };
+    const sent = idsBy(batch.lineage.withoutMetadata);
+    assert.deepEqual(sent, idsBy((row) => ({ ...batch.lineage(row) })));
+    assert.equal(new Set(sent).size, 4);
   }
 });
