@@ -27,6 +27,8 @@ export class OldestFirst<H extends Head> {
 
   /** The first partition has gone on to a message of this time. */
   advance(time: number): void {
+    // On a busy topic most neighbours have one time, and ties are the costliest to compare.
+    if (time === this.first.time) return;
     this.first.time = time;
     this.#siftDown(this.first);
   }
