@@ -71,6 +71,6 @@ export function placeOf(provenance: Provenance): string | undefined {
 /** `orders, partition 0, offset 12`, for a record of a broker's message. Only those have both a topic and headers. */
 export function messagePlaceOf({ metadata }: Provenance): string | undefined {
   if (!metadata?.has("topic") || !metadata.has("headers")) return undefined;
-  const numbers = ["partition", "offset"].filter((name) => metadata.has(name));
-  return [metadata.get("topic"), ...numbers.map((name) => `${name} ${metadata.get(name)}`)].join(", ");
+  const names = ["partition", "offset", "message_id"].filter((name) => metadata.has(name));
+  return [metadata.get("topic"), ...names.map((name) => `${name} ${metadata.get(name)}`)].join(", ");
 }
