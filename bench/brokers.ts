@@ -1,8 +1,8 @@
 // Broker, filter, map, broker under `serve`, against other programs on the same messages, and what the store is asked to
-// do meanwhile. Rates count the messages that are read, from the first result on, so they leave start-up out. A trial
-// ends with the last result, or after `TRIAL_SECONDS`.
+// do meanwhile. Rates count the messages that are read, once a program has given a tenth of its results or has been
+// giving them for a second, so they leave out start-up and warming up. A trial ends with the last result, or `TRIAL_SECONDS` later.
 //
-//   [ROUNDS=3] [TRIAL_SECONDS=4] [MESSAGES=100000] deno task bench:brokers [BROKER…] [rates|store]
+//   [ROUNDS=3] [TRIAL_SECONDS=3] [MESSAGES=100000] deno task bench:brokers [BROKER…] [rates|store]
 
 import { rmSync } from "node:fs";
 import { openStore } from "../src/store/mod.ts";
@@ -18,7 +18,7 @@ import { cpuSecondsOf, serve, ServerProcess, sleep, whole } from "./serve/proces
 
 const RIGS: Record<string, () => Promise<Rig>> = { kafka: kafkaRig, amqp: amqpRig, nats: natsRig };
 
-const ROUNDS = Number(Deno.env.get("ROUNDS") ?? 3), SECONDS = Number(Deno.env.get("TRIAL_SECONDS") ?? 4);
+const ROUNDS = Number(Deno.env.get("ROUNDS") ?? 3), SECONDS = Number(Deno.env.get("TRIAL_SECONDS") ?? 3);
 const PART = 1000, CUSTOMERS = 10_000;
 const STATUSES = ["paid", "pending", "refunded", "shipped"], COUNTRIES = ["US", "DE", "FR", "JP", "BR", "IN"];
 
@@ -60,14 +60,16 @@ interface Pace {
 }
 
 async function watch(program: ServerProcess, trial: Trial, size: number, results: number): Promise<Pace> {
-  let first, megabytes = 0;
+  let first, warmAt, megabytes = 0;
   for (let progressAt = performance.now(), before = 0;; await sleep(40)) {
     const written = await trial.written(), now = performance.now();
     if (written > before) [before, progressAt] = [written, now];
     if (program.hasEnded || written > results || now > progressAt + 60_000) {
       throw new Error(`${written} results of ${results}:\n${program.output}`);
     }
-    if (written > 0) first ??= { written, now, cpu: program.cpuSeconds() };
+    if (written > 0) warmAt ??= now + 1000;
+    const isWarm = written >= results / 10 || now > (warmAt ?? Infinity);
+    if (isWarm && progressAt === now) first ??= { written, now, cpu: program.cpuSeconds() };
     megabytes = Math.max(megabytes, program.megabytes());
     if (!first || progressAt < now || (written < results && now < first.now + 1000 * SECONDS)) continue;
     if (written === first.written) throw new Error("all results came at once. Give more `MESSAGES`");

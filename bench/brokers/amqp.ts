@@ -8,7 +8,7 @@ export async function amqpRig(): Promise<Rig> {
   const server = await startRabbitMq({ isLight: false }), { url } = server;
   const connection = await connect(url), channel = await connection.createChannel();
   return {
-    size: 50_000,
+    size: 40_000,
     async trial(orders) {
       for (const queue of ["in", "out"]) await channel.assertQueue(queue, { durable: true });
       await fill(adapter, { url: [url] }, "in", orders());
