@@ -8,7 +8,7 @@ import type { Item } from "./parts/mod.ts";
 
 export const TRIGGER_TYPE = "simulated.events";
 const RECONNECT_AFTER = 100;
-const OFFERS = [{ batch: 2, concurrency: 1 }, { batch: 100, concurrency: 3 }];
+const OFFERS = [{ batch: 2, concurrency: 1, prefetch: true }, { batch: 100, concurrency: 3 }];
 const RESULTS = {
   taken: { more: 100 },
   invalid: { $error: "invalid" },
