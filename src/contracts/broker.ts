@@ -157,6 +157,8 @@ export interface OutgoingMessage<Header = string> {
   key?: string | Uint8Array;
   /** `null` is a tombstone. The bytes do not change afterwards. */
   body: Uint8Array | null;
+  /** In whole milliseconds since the epoch, for a broker that takes it. The default is when it is sent. */
+  time?: number;
   /** Messages may share this object. */
   headers?: Readonly<Record<string, Header>>;
   /** For a broker whose sink has the option `properties`: those that are not `null`. */

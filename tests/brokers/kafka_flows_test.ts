@@ -143,3 +143,41 @@ kafkaTest(
     assert.deepEqual(countsIn(await succeeds(["run", "count.yaml", "--to", "jsonl"], folder)), Array(12).fill(1200));
   },
 );
+
+kafkaTest("a backlog is passed on under another key in the order of time, and counted whole", async () => {
+  const server = await kafka(), { brokers } = server;
+  const [clicks, pages] = await Promise.all([12, 3].map((partitions) => createTopic(server, { partitions })));
+  const served = (topic, key_field, ...steps) =>
+    JSON.stringify({ triggers: [{ type: "kafka", brokers, topic, key_field }], steps });
+  const sink = step("sink", server, { topic: pages, key: "page" });
+  using loading = scratch({
+    "clicks.jsonl": linesOf(CLICKS),
+    "load.yaml": flowOf(step("sink", server, { topic: clicks, key: "user", timestamp: "at" })),
+  });
+  await succeeds(["run", "load.yaml", "clicks.jsonl"], loading);
+  using folder = scratch({
+    "rekey.yaml": served(clicks, "user", { type: "dedup", keys: ["user", "at"] }, { drop: "pad" }, sink),
+    "count.yaml": served(pages, "page", HOURLY, { file: "counts.jsonl" }),
+  });
+  await using _ = await spawnServer(folder);
+  await soon(() => assert.deepEqual(countsIn(folder.read("counts.jsonl")), Array(12).fill(1200)));
+  const sent = await consume(server, pages);
+  assert.ok(sent.every(({ ts, payload }) => ts === Date.parse(JSON.parse(payload).at)));
+  assert.ok(sent.every(({ partition, ts }, at) => partition !== sent[at - 1]?.partition || ts > sent[at - 1].ts));
+});
+
+kafkaTest("a `timestamp` that Kafka can't take fails its record alone", async () => {
+  const server = await kafka(), topic = await createTopic(server);
+  const times = ["2020-01-01", "1969-01-01", "2999-01-01", "soon", null, "1999-01-01"], before = Date.now();
+  using folder = scratch({
+    "in.jsonl": linesOf(times.map((at) => ({ at }))),
+    "load.yaml": flowOf(step("sink", server, { topic, timestamp: "at", on_error: "continue" })),
+  });
+  await sohara(["run", "load.yaml", "in.jsonl"], folder);
+  const stored = (await consume(server, topic)).map(({ ts }) => ts >= before ? "now" : ts);
+  assert.deepEqual(stored, [Date.parse(times[0]), "now", Date.parse(times[5])]);
+  assert.match(
+    (await sohara(["dead-letters", "load.yaml"], folder)).stdout,
+    /before 1970[^]*INVALID_TIMESTAMP|INVALID_TIMESTAMP[^]*before 1970/,
+  );
+});

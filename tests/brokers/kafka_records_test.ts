@@ -71,6 +71,17 @@ Deno.test("kafka: a header is written as the bytes that meta() shows", () => {
   });
 });
 
+Deno.test("kafka: each message keeps its time, however far apart they are", () => {
+  const time = fc.option(fc.oneof(fc.nat(200), fc.integer({ min: 0, max: 2 ** 48 })), { nil: undefined });
+  holds(fc.array(time, { minLength: 1 }), (times) => {
+    const given = times.map((time) => ({ body: null, id: "id", time })), expected = times.map((time) => time ?? 5);
+    const settings = { limit: Infinity, time: 5.5, sequence: { producerId: 7n, producerEpoch: 1, next: 9 } };
+    const { bytes } = new RecordWriter("none").write(given, [...given.keys()], settings);
+    assert.deepEqual(readBatches(bytes, [], ALL).records.times, expected);
+    assert.equal(Number(readRecordsBatch(Reader.from(Buffer.from(bytes))).maxTimestamp), Math.max(...expected));
+  });
+});
+
 Deno.test("kafka: we read the library's batches from any offset, and leave a batch that is cut short", () => {
   holds(
     messages,

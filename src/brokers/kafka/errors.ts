@@ -38,6 +38,8 @@ const REASONS: Record<string, string> = {
     "`session_timeout` must lie between the brokers' group.min.session.timeout.ms and group.max.session.timeout.ms",
   MESSAGE_TOO_LARGE: "the message is larger than the topic's max.message.bytes. Raise that, or set `compression`",
   INVALID_RECORD: "the topic does not take this message. A compacted topic needs a `key`",
+  INVALID_TIMESTAMP:
+    "the message's time is outside the topic's message.timestamp.before.max.ms or after.max.ms. See `timestamp`",
   UNKNOWN_LEADER_EPOCH:
     "the broker is behind what was read before. If it was restored from a backup, set a new `group`",
   NOT_ENOUGH_REPLICAS: "fewer replicas are in sync than the topic's min.insync.replicas",

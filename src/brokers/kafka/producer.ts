@@ -21,7 +21,13 @@ const BATCH_BYTES = 1_000_000;
 const REQUEST_BYTES = 2 ** 24, LARGEST_BATCH = 2 ** 26;
 
 /** Any one message may have caused these, so the batch is halved until it is found. */
-const CAUSED_BY_MESSAGE = ["MESSAGE_TOO_LARGE", "RECORD_LIST_TOO_LARGE", "INVALID_RECORD", "CORRUPT_MESSAGE"];
+const CAUSED_BY_MESSAGE = [
+  "MESSAGE_TOO_LARGE",
+  "RECORD_LIST_TOO_LARGE",
+  "INVALID_RECORD",
+  "INVALID_TIMESTAMP",
+  "CORRUPT_MESSAGE",
+];
 /** The broker has forgotten this producer, which goes on under another id. */
 const SEQUENCE_LOST = ["OUT_OF_ORDER_SEQUENCE_NUMBER", "UNKNOWN_PRODUCER_ID", "INVALID_PRODUCER_EPOCH"];
 

@@ -25,7 +25,7 @@ export class RecordWriter {
 
   constructor(readonly compression: Compression) {}
 
-  /** Encodes the first of the messages at `indexes` that fit into `limit` bytes before compression, and at least one. */
+  /** Encodes the first of the messages at `indexes` that fit into `limit` bytes before compression, and at least one. `time` is for those that have none. */
   write(
     messages: readonly OutgoingMessage[],
     indexes: ArrayLike<number>,
@@ -33,13 +33,16 @@ export class RecordWriter {
   ): { bytes: Uint8Array; count: number } {
     const out = this.#batch;
     out.at = AT.records;
-    let count = 0;
+    const now = Math.floor(time), baseTime = messages[indexes[0]].time ?? now;
+    let count = 0, maxTime = baseTime;
     for (; count < indexes.length; count++) {
-      const start = out.at;
-      this.#writeRecord(messages[indexes[count]], count);
-      if (out.at <= limit || count === 0) continue;
-      out.at = start;
-      break;
+      const start = out.at, message = messages[indexes[count]], own = message.time ?? now;
+      this.#writeRecord(message, count, own - baseTime);
+      if (out.at > limit && count > 0) {
+        out.at = start;
+        break;
+      }
+      if (own > maxTime) maxTime = own;
     }
     if (this.compression !== "none") {
       const records = asBuffer(out.written().subarray(AT.records));
@@ -47,11 +50,11 @@ export class RecordWriter {
       out.at = AT.records;
       out.append(packed);
     }
-    this.#writeHeader(count, time, sequence);
+    this.#writeHeader(count, baseTime, maxTime, sequence);
     return { bytes: out.written().slice(), count };
   }
 
-  #writeHeader(count: number, time: number, { producerId, producerEpoch, next }: Sequence): void {
+  #writeHeader(count: number, baseTime: number, maxTime: number, { producerId, producerEpoch, next }: Sequence): void {
     const { view, bytes, at } = this.#batch;
     view.setBigInt64(AT.baseOffset, 0n);
     view.setInt32(AT.length, at - AT.leaderEpoch);
@@ -59,8 +62,8 @@ export class RecordWriter {
     view.setInt8(AT.magic, MAGIC);
     view.setInt16(AT.attributes, COMPRESSIONS.indexOf(this.compression));
     view.setInt32(AT.lastOffsetDelta, count - 1);
-    view.setBigInt64(AT.baseTime, BigInt(Math.floor(time)));
-    view.setBigInt64(AT.maxTime, BigInt(Math.floor(time)));
+    view.setBigInt64(AT.baseTime, BigInt(baseTime));
+    view.setBigInt64(AT.maxTime, BigInt(maxTime));
     view.setBigInt64(AT.producerId, producerId);
     view.setInt16(AT.producerEpoch, producerEpoch);
     view.setInt32(AT.baseSequence, next);
@@ -68,19 +71,21 @@ export class RecordWriter {
     view.setUint32(AT.crc, crc32c(bytes.subarray(AT.attributes, at)));
   }
 
-  #writeRecord({ key, body, headers, id }: OutgoingMessage, offsetDelta: number): void {
+  #writeRecord({ key, body, headers, id }: OutgoingMessage, offsetDelta: number, timeDelta: number): void {
     const out = this.#batch, text = this.#text;
     if (headers !== this.#headers) this.#encodeHeaders(headers);
     text.at = 0;
     if (typeof key === "string") text.text(key);
     else if (key) text.append(key);
     const keyLength = key === undefined ? -1 : text.at, bodyLength = body ? body.length : -1;
-    // The attributes and the time, which is that of the batch, take a byte each. An id is ASCII.
-    const length = 2 + varintSize(offsetDelta) + fieldSize(keyLength) + fieldSize(bodyLength) + this.#headerBytes.at +
+    // The attributes take a byte. An id is ASCII.
+    const length = 1 + varlongSize(timeDelta) + varintSize(offsetDelta) + fieldSize(keyLength) + fieldSize(bodyLength) +
+      this.#headerBytes.at +
       fieldSize(id.length);
     out.reserve(MOST_VARINT_BYTES + length);
     writeVarint(out, length);
-    out.bytes[out.at++] = out.bytes[out.at++] = 0;
+    out.bytes[out.at++] = 0;
+    writeVarlong(out, timeDelta);
     writeVarint(out, offsetDelta);
     writeVarint(out, keyLength);
     if (keyLength > 0) out.copyBytes(text.view, 0, keyLength);
@@ -121,4 +126,21 @@ function writeVarint(out: ByteWriter, number: number): void {
   let rest = (number << 1 ^ number >> 31) >>> 0;
   for (; rest >= 0x80; rest >>>= 7) bytes[out.at++] = rest | 0x80;
   bytes[out.at++] = rest;
+}
+
+/** Two times may be more than 32 bits apart, so this does without shifts. */
+function zigzag(number: number): number {
+  return number < 0 ? -2 * number - 1 : 2 * number;
+}
+
+function varlongSize(number: number): number {
+  let size = 1;
+  for (let rest = zigzag(number); rest >= 0x80; rest /= 0x80) size++;
+  return size;
+}
+
+function writeVarlong(out: ByteWriter, number: number): void {
+  let rest = zigzag(number);
+  for (; rest >= 0x80; rest = Math.floor(rest / 0x80)) out.bytes[out.at++] = rest & 0x7f | 0x80;
+  out.bytes[out.at++] = rest;
 }

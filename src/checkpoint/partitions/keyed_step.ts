@@ -11,6 +11,7 @@ import { RecordError } from "../../util/errors.ts";
 import { numberOf } from "./key_homes.ts";
 import type { KeyedState } from "./keyed_state.ts";
 import type { Claims } from "./owners.ts";
+import { OrderedOutput } from "./ordered_output.ts";
 import { subscriptionOf } from "./subscriptions.ts";
 
 /** A record that nobody can take yet comes back at this pace. */
@@ -52,17 +53,20 @@ export class KeyedStep implements Operator, Timers, ParksRecords, FollowsInput {
     const { batch, column } = this.#key.read(given, out);
     if (batch.size === 0) return;
     const homes = await this.stored.homes.of(batch.rows, column, (row) => this.#seenIn(batch, row));
-    const first = batch.lineage(batch.rows[0]).partition, isAtHome = homes.every((home) => home === first);
+    const originOf = batch.lineage.withoutMetadata ?? batch.lineage;
+    const first = originOf(batch.rows[0]).partition, isAtHome = homes.every((home) => home === first);
     this.#hasStrays ||= !isAtHome &&
-      homes.some((home, at) => home !== (batch.lineage(batch.rows[at]).partition ?? home));
+      homes.some((home, at) => home !== (originOf(batch.rows[at]).partition ?? home));
+    const ordered = isAtHome ? undefined : new OrderedOutput(batch, out);
     for (const [home, part] of isAtHome ? [[first, batch] as const] : partsOf(batch, homes)) {
       if (home === undefined) this.#refuse(part, out);
       else if (!this.claims.has(home)) this.#handOver(part, home, out);
       else {
         const { operator } = this.#instances.get(home) ?? await this.#start(home, this.stored.empty());
-        await operator.process(part, this.#outputOf(home, out), from, arrival);
+        await operator.process(part, this.#outputOf(home, ordered?.output ?? out), from, arrival);
       }
     }
+    await ordered?.flush();
   }
 
   unpark(returned: readonly Returned[], out: Output): Promise<void> {

@@ -36,7 +36,7 @@ export interface BrokerDefinition<C extends OptionFields, R extends OptionFields
   place: string;
   /** Its line of `BROKERS`. */
   load(): Promise<{ default: NoInfer<BrokerAdapter<AdapterOptions<C & R>, AdapterOptions<C & W>>> }>;
-  /** Its messages have keys, so it has the options `key_field`, `key` and `tombstone`. */
+  /** Its messages have keys, so it has the options `key_field`, `key`, `tombstone` and `timestamp`. */
   hasKeys?: boolean;
   /** Its headers hold any value, and not only text. */
   hasTypedHeaders?: boolean;

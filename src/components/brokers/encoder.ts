@@ -2,12 +2,15 @@ import type { OutgoingMessage } from "../../contracts/broker.ts";
 import type { StepContext } from "../../contracts/context.ts";
 import type { Expression, Template } from "../../contracts/options.ts";
 import type { Output, Report } from "../../contracts/output.ts";
+import { timeOrderedSources } from "../../contracts/plan.ts";
 import type { Batch } from "../../data/batch.ts";
+import type { Provenance } from "../../data/lineage.ts";
 import type { Fields, Value } from "../../data/value.ts";
 import { compile, type Compiled } from "../../expr/compile.ts";
 import { asText } from "../../expr/convert.ts";
 import { naming } from "../../expr/naming.ts";
 import { type CompiledTemplate, compileTemplate } from "../../expr/template.ts";
+import { readTime } from "../../expr/time/read.ts";
 import { messageIds } from "../../messaging/delivery_id.ts";
 import { type Cause, causedBy, isTelemetry } from "../../messaging/event.ts";
 import { traceHeadersOf } from "../../messaging/trace_context.ts";
@@ -37,12 +40,15 @@ export class MessageEncoder {
   readonly #topic: CompiledTemplate;
   readonly #key?: Compiled;
   readonly #tombstone?: Compiled;
+  readonly #timestamp?: Compiled;
+  /** The sources whose messages hand on their times. */
+  readonly #timed: Set<string>;
   readonly #headers?: Compiled | Map<string, Compiled>;
   readonly #properties: [string, Compiled][];
   readonly #asHeader: (value: Value) => Value;
 
   private constructor(
-    { key, tombstone, headers, properties = {}, hasTypedHeaders }: EncoderOptions,
+    { key, tombstone, timestamp, headers, properties = {}, hasTypedHeaders }: EncoderOptions,
     readonly topic: [option: string, template: Template],
     readonly bodies: BodyWriter,
     readonly context: StepContext,
@@ -52,6 +58,8 @@ export class MessageEncoder {
     this.#topic = compileTemplate(topic[1], context.scope);
     this.#key = key && compiled(key);
     this.#tombstone = tombstone && compiled(tombstone);
+    this.#timestamp = timestamp && compiled(timestamp);
+    this.#timed = timeOrderedSources(context.plan);
     this.#headers = headers instanceof Map
       ? new Map(Array.from(headers, ([name, template]) => [name, compiled(template)]))
       : headers && compiled(headers);
@@ -78,6 +86,7 @@ export class MessageEncoder {
     const keyOf = this.#key?.bind(batch, out), headersOf = this.#bindHeaders(batch, out);
     const propertiesOf = this.#bindProperties(batch, out);
     const idOf = messageIds(batch, from, context), originOf = batch.lineage.withoutMetadata ?? batch.lineage;
+    const timeOf = this.#bindTime(batch, out);
     for (const row of batch.rows) {
       try {
         if (failures.size > 0 && failures.has(row)) throw failures.get(row);
@@ -87,6 +96,7 @@ export class MessageEncoder {
           topic: constant ?? topicOf(row),
           key: key === null ? undefined : sentKey(asText(key)),
           body: tombstones.size > 0 && tombstones.has(row) ? null : bodyOf(row),
+          time: timeOf(row, provenance),
           headers: headersOf(row, causedBy(provenance, context.host)),
           properties: propertiesOf?.(row),
           id: idOf(row, provenance),
@@ -107,6 +117,16 @@ export class MessageEncoder {
       new Map(bound.map(([name, valueOf]) => [name, valueOf(row)] as const).filter(([, value]) => value !== null));
   }
 
+  /** A topic may refuse a time in the future, so one that is only handed on is at most now. */
+  #bindTime(batch: Batch, report: Report): (row: number, provenance: Provenance) => number | undefined {
+    const givenOf = this.#timestamp?.bind(batch, report), now = Math.floor(this.context.host.clock.now());
+    return (row, { source, timestamp }) => {
+      const given = givenOf?.(row) ?? null;
+      if (given !== null) return millisecondsOf(given);
+      return timestamp >= 0 && timestamp <= now && this.#timed.has(source) ? Math.floor(timestamp) : undefined;
+    };
+  }
+
   #bindHeaders(batch: Batch, report: Report): (row: number, cause: Cause) => MessageHeaders {
     const headers = this.#headers, asHeader = this.#asHeader;
     if (headers instanceof Map) {
@@ -121,6 +141,12 @@ export class MessageEncoder {
       return shared;
     };
   }
+}
+
+function millisecondsOf(value: Value): number {
+  const { seconds, nanos } = readTime(value);
+  if (seconds < 0) throw new RecordError("`timestamp` must not be before 1970");
+  return 1000 * seconds + Math.floor(nanos / 1e6);
 }
 
 function entriesOf(headers: Value): Iterable<[string, Value]> {

@@ -80,6 +80,9 @@ export const KEYED_WRITING_OPTIONS = {
     "Where this holds the message has no body, which deletes its key from a compacted topic. By default that is so " +
       "for a record that was read from a tombstone and is still `{}`.",
   ).optional(),
+  timestamp: opt.expression(
+    "The message's time. By default, or for `null`, it is that of the Kafka message which the record came from, or else now.",
+  ).optional(),
 };
 
 export type ConnectionOptions = Checked<typeof CONNECTION_OPTIONS>;

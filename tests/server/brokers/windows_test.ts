@@ -58,13 +58,25 @@ Deno.test("no window closes as idle while its broker is down or its trigger off"
 
 Deno.test("a partition that is read ahead of another makes none of that one's records late", async () => {
   const clock = fakeClock(new Date(START + 10 * MINUTE).toISOString());
-  // Rounds take as many of each partition, so the sparse one is ten minutes in while the other is in its first.
+  // Messages with one timestamp come partition after partition.
+  const loaded = (messages) => messages.map((each) => ({ ...each, time: START + 10 * MINUTE }));
   const prepare = (broker) => {
-    broker.append("t", upTo(10).map((minute) => at(minute * MINUTE, "a", 0)));
-    broker.append("t", upTo(1000).map((step) => at(step * MINUTE / 100, "b", 1)));
+    broker.append("t", loaded(upTo(10).map((minute) => at(minute * MINUTE, "a", 0))));
+    broker.append("t", loaded(upTo(1000).map((step) => at(step * MINUTE / 100, "b", 1))));
   };
   await using all = await nodesOn(flowOf([count(), OUT]), { clock, prepare, partitions: 2 });
   await all.settled();
   await all.node.restart();
   await closesWith(all, clock, Array(10).fill(101));
+});
+
+Deno.test("old messages that come after the topic was read to its end still wait for the other partitions", async () => {
+  const clock = fakeClock(new Date(START + 60 * MINUTE).toISOString());
+  await using all = await nodesOn(flowOf([count(), OUT]), { clock, partitions: 2 });
+  all.broker.append("t", [at(0, "a", 0)]);
+  await closesWith(all, clock, [1]);
+  all.broker.append("t", [at(2 * MINUTE, "a", 0), at(5 * MINUTE, "a", 0), at(2 * MINUTE, "b", 1)].map(
+    (each) => ({ ...each, time: START + 10 * MINUTE }),
+  ));
+  await closesWith(all, clock, [1, 2, 1]);
 });

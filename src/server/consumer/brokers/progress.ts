@@ -17,9 +17,19 @@ class PartitionProgress {
   through = 0;
   /** The time of the newest message that is through. */
   newest = -Infinity;
-  caughtUpAt = -Infinity;
-  /** Once so many are through, so is all that the partition had at that time. */
-  target?: { through: number; time: number };
+  /** All that the partition had at this measurement is through. */
+  caughtUp?: Measurement;
+  /** Once so many are through, so is all that the partition had at that measurement. */
+  target?: { through: number; measurement: Measurement };
+}
+
+interface Measurement {
+  readonly time: number;
+  /**
+   * The messages that were stored since are taken to have no earlier time than this. It goes back as older ones come, such as
+   * those of a backlog that another flow passes on.
+   */
+  laterFrom: number;
 }
 
 /**
@@ -32,6 +42,7 @@ export class ReadProgress {
   /** Those that the last measurement found. */
   #names?: string[];
   #nextProbe = -Infinity;
+  #measuring?: Measurement;
   #problem?: string;
 
   /** A consumer that `isWhole` must also wait for the partitions that it has not been given yet. */
@@ -40,7 +51,14 @@ export class ReadProgress {
   }
 
   taken(batches: readonly MessageBatch[]): void {
-    for (const { partition, size } of batches) this.#of(partition).taken += size;
+    let oldest = Infinity;
+    for (const batch of batches.filter(({ size }) => size > 0)) {
+      this.#of(batch.partition).taken += batch.size;
+      // Kafka gives -1 for a message without a time.
+      if (this.#isPartitioned && batch.timeOf(0) > 0) oldest = Math.min(oldest, batch.timeOf(0));
+    }
+    const known = this.#partitions.values().flatMap(({ caughtUp, target }) => [caughtUp, target?.measurement]);
+    for (const each of [this.#measuring, ...known]) if (each && oldest < each.laterFrom) each.laterFrom = oldest;
   }
 
   committed(batches: readonly MessageBatch[]): void {
@@ -49,7 +67,9 @@ export class ReadProgress {
       const own = this.#of(batch.partition);
       own.through += batch.size;
       own.newest = Math.max(own.newest, Math.min(batch.timeOf(batch.size - 1), now));
-      if (own.target && own.through >= own.target.through) [own.caughtUpAt, own.target] = [own.target.time, undefined];
+      if (own.target && own.through >= own.target.through) {
+        [own.caughtUp, own.target] = [own.target.measurement, undefined];
+      }
     }
   }
 
@@ -60,8 +80,8 @@ export class ReadProgress {
     if (!names?.length) return NO_PROGRESS;
     const all = names.map((name) => this.#of(name));
     return {
-      storedUntil: Math.min(...all.map(({ newest, caughtUpAt }) => Math.max(newest, caughtUpAt))),
-      caughtUpAt: Math.min(...all.map(({ caughtUpAt }) => caughtUpAt)),
+      storedUntil: Math.min(...all.map(({ newest, caughtUp }) => Math.max(newest, caughtUp?.laterFrom ?? -Infinity))),
+      caughtUpAt: Math.min(...all.map(({ caughtUp }) => caughtUp?.time ?? -Infinity)),
       isInterleaved: all.length > 1,
     };
   }
@@ -69,6 +89,7 @@ export class ReadProgress {
   async #probe(): Promise<void> {
     const { feed, trouble } = this.connection, time = feed.clock.now();
     if (trouble !== undefined) return;
+    const measurement = this.#measuring = { time, laterFrom: time };
     this.#nextProbe = Infinity;
     try {
       const measured = await feed.measureLag();
@@ -76,9 +97,9 @@ export class ReadProgress {
       this.#names = [...lags.keys()];
       for (const [name, lag] of lags) {
         const own = this.#of(name);
-        if (lag === 0) [own.caughtUpAt, own.target] = [time, undefined];
+        if (lag === 0) [own.caughtUp, own.target] = [measurement, undefined];
         // A round may have committed meanwhile, so this counts from the most that can have been stored.
-        else own.target ??= { through: own.taken + lag, time };
+        else own.target ??= { through: own.taken + lag, measurement };
       }
       this.#problem = undefined;
     } catch (error) {
