@@ -75,8 +75,11 @@ Deno.test("old messages that come after the topic was read to its end still wait
   await using all = await nodesOn(flowOf([count(), OUT]), { clock, partitions: 2 });
   all.broker.append("t", [at(0, "a", 0)]);
   await closesWith(all, clock, [1]);
-  all.broker.append("t", [at(2 * MINUTE, "a", 0), at(5 * MINUTE, "a", 0), at(2 * MINUTE, "b", 1)].map(
-    (each) => ({ ...each, time: START + 10 * MINUTE }),
-  ));
+  all.broker.append(
+    "t",
+    [at(2 * MINUTE, "a", 0), at(5 * MINUTE, "a", 0), at(2 * MINUTE, "b", 1)].map(
+      (each) => ({ ...each, time: START + 10 * MINUTE }),
+    ),
+  );
   await closesWith(all, clock, [1, 2, 1]);
 });
