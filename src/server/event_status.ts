@@ -6,7 +6,7 @@ import { OutcomeLog, splitId } from "../checkpoint/outcome_log.ts";
 import type { EventStatus } from "../api/mod.ts";
 import type { BrokerFeed } from "./consumer/brokers/feed.ts";
 import type { Feed } from "./consumer/feeds.ts";
-import { stepsFrom } from "./consumer/reach.ts";
+import { stepsFrom } from "../contracts/plan.ts";
 import { localId, triggerOf } from "./keys.ts";
 import { NotFound } from "./not_found.ts";
 import type { ServedFlow } from "./served_flow.ts";

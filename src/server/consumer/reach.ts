@@ -1,7 +1,5 @@
 import { type Plan, type PlanStep, stepsFrom } from "../../contracts/plan.ts";
 
-export { stepsFrom };
-
 export function leadsToReply(id: string, plan: Plan): boolean {
   return stepsFrom(id, plan).some(({ kind, type }) => kind === "sink" && type === "respond");
 }

@@ -2,9 +2,9 @@ import { DEFAULT_TIMEOUT } from "../../components/web/calls.ts";
 import { formatDuration } from "../../util/duration.ts";
 import { RecordError } from "../../util/errors.ts";
 import { eventOf, type Provenance } from "../../data/lineage.ts";
-import type { Plan, PlanStep } from "../../contracts/plan.ts";
+import { type Plan, type PlanStep, stepsFrom } from "../../contracts/plan.ts";
 import { triggerOf } from "../keys.ts";
-import { leadsToReply, stepsFrom } from "./reach.ts";
+import { leadsToReply } from "./reach.ts";
 
 /** Nothing tells this class that an event is done, so it forgets the oldest. */
 const MOST_EVENTS = 10_000;

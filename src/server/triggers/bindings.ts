@@ -1,8 +1,8 @@
-import type { Plan, PlanStep } from "../../contracts/plan.ts";
+import { type Plan, type PlanStep, stepsFrom } from "../../contracts/plan.ts";
 import type { Registry } from "../../contracts/registry.ts";
 import type { Receipt, Submission, TriggerType } from "../../contracts/trigger.ts";
 import { removeAll, transact } from "../../store/transaction.ts";
-import { stepsFrom, validates } from "../consumer/reach.ts";
+import { validates } from "../consumer/reach.ts";
 import type { ServedKeys } from "../keys.ts";
 import type { TriggerSet } from "./trigger_set.ts";
 import type { Declaration } from "./registry.ts";
