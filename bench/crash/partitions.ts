@@ -52,6 +52,7 @@ class Node {
   }
 
   async restart(signal: Deno.Signal, downtime: number): Promise<void> {
+    this.#assertAlive();
     await this.process.stop(signal);
     this.#output = this.output;
     await sleep(downtime);
@@ -60,9 +61,15 @@ class Node {
   }
 
   async freeze(milliseconds: number): Promise<void> {
+    this.#assertAlive();
     this.process.child.kill("SIGSTOP");
     await sleep(milliseconds);
+    this.#assertAlive();
     this.process.child.kill("SIGCONT");
+  }
+
+  #assertAlive(): void {
+    assert.ok(!this.process.hasEnded, `a node ended by itself:\n${this.process.output}`);
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
