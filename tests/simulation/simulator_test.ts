@@ -1,5 +1,7 @@
 // Tests of the simulator itself: that it replays, that a kill is final, and that each rule can be broken.
 import assert from "node:assert/strict";
+import { RELAY } from "./brokers.ts";
+import { BROKER_TYPES } from "./parts/brokers.ts";
 import { sleep } from "./machine.ts";
 import { PARTS } from "./parts/mod.ts";
 import { onSimulatedMachine } from "./platform/mod.ts";
@@ -12,7 +14,9 @@ import { shrink, simulate } from "./simulate.ts";
 const send = (event, after = 0) => ({ do: "send", event, size: 2, via: "hook", node: 0, hasKey: true, after });
 
 function scenario(types, schedule) {
-  const parts = types.map((type, index) => ({ type, id: `s${index + 1}` }));
+  // The simulated broker has only one topic that flows can read.
+  const readsBroker = (type) => BROKER_TYPES.some((broker) => [`${broker} trigger`, `${broker} source`].includes(type));
+  const parts = types.map((type, index) => ({ type, id: readsBroker(type) ? RELAY : `s${index + 1}` }));
   return { seed: 1, flow: { command: "serve", parts, hasEdges: false, isGuarded: false, watchers: [] }, schedule };
 }
 
