@@ -71,13 +71,13 @@ export interface Undoes {
 
 /** Closes what has had no records for a while, and so must know an input that is idle from one that is behind. */
 export interface FollowsInput {
-  /** A server sets this before the first record, on a step that the messages of a broker reach. */
+  /** A server sets this before the first record, on a step behind a broker or behind a step that has a backlog. */
   inputProgress: (() => InputProgress | undefined) | undefined;
 }
 
-/** How far the messages of brokers have come. Times are in milliseconds since the epoch. */
+/** How far the messages of brokers, or other events, have come. Times are in milliseconds since the epoch. */
 export interface InputProgress {
-  /** Every message whose own time is before this has been through the flow. */
+  /** Every message whose own time is before this has come as far as the step. */
   storedUntil: number;
   /** So has every message that the brokers had at this time. */
   caughtUpAt: number;

@@ -35,7 +35,7 @@ const START_BYTES = 8;
  * groups that were forgotten, so that no window is ever opened twice.
  *
  * Behind a broker, time counts as idle only as far as the broker is known to have been read, so that an outage, a rebalance
- * or a frozen process closes nothing.
+ * or a frozen process closes nothing. Likewise, it counts only as far as the backlogs of earlier steps have been worked off.
  */
 export class StreamingEventWindows extends EventWindows implements Timers, FollowsInput {
   inputProgress: FollowsInput["inputProgress"] = undefined;

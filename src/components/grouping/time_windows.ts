@@ -141,7 +141,8 @@ export class EventWindows extends TimeWindows {
     if (this.firstStart(time) + this.span.size > latest - this.lateness) return undefined;
     return this.refusal(
       `${this.spell(time)} is too late: it is ${formatDuration(latest - time)} behind ${this.spell(latest)}, ` +
-        "and its window has closed. Raise window.lateness, or sort the records by time first",
+        "and its window has closed, so no retry can count it. Raise window.lateness to cover records that are " +
+        "held up or retried, or sort the records by time if they come out of order",
     );
   }
 

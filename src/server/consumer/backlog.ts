@@ -42,6 +42,7 @@ export class StepBacklog implements Backlog {
   readonly #mask: (text: string) => string;
   /** No record of this node's is stored, so a new one overtakes none. */
   #isEmpty: boolean;
+  #waitingSince: number;
   /** The records that `next` gave are the last ones. */
   #isLastPage = false;
   /** The detached jobs whose records `next` gave. */
@@ -61,10 +62,21 @@ export class StepBacklog implements Backlog {
     this.#mask = masker(node.context.plan.env.values());
     this.#overlap = new Overlap(node, limits.plan);
     this.#isEmpty = isEmpty;
+    this.#waitingSince = isEmpty ? Infinity : -Infinity;
   }
 
   get isEmpty(): boolean {
     return this.#isEmpty;
+  }
+
+  /** No record that was stored before this time is still here, or on its way from here through the flow. */
+  get waitingSince(): number {
+    return this.#waitingSince;
+  }
+
+  /** The records that `next` gave have been through the flow. */
+  noteRoundEnded(): void {
+    if (this.#isEmpty) this.#waitingSince = Infinity;
   }
 
   async process(batch: Batch, from: string, out: Output): Promise<void> {
@@ -102,11 +114,11 @@ export class StepBacklog implements Backlog {
 
   /** The records for `resume`. Those with a message have waited too long. Call it between two rounds. */
   async next(): Promise<Returned[]> {
-    const { breaker, reader, node } = this, { outage } = breaker, now = node.context.host.clock.now();
+    const { breaker, node } = this, { outage } = breaker, now = node.context.host.clock.now();
     this.#isLastPage = false;
     if (this.jobs.detached.size > 0) return returning(await this.#nextWhileDetached());
     const size = !outage ? this.#nextSize() : now < this.#expiry ? 1 : EXPIRED_AT_ONCE;
-    const asked = outage ? size : Math.max(size, this.#overlap.wanted), page = await reader.first(asked);
+    const asked = outage ? size : Math.max(size, this.#overlap.wanted), page = await this.#oldest(asked);
     this.#expiry = Infinity;
     if (page.length === 0) {
       [this.#isEmpty, breaker.outage] = [true, undefined];
@@ -169,7 +181,7 @@ export class StepBacklog implements Backlog {
     this.#mayHaveMore = false;
     if (!mayBegin || this.breaker.outage || overlap.wanted === 0) return ended;
     const atWork = new Set(this.jobs.detached.values().flatMap(({ stored }) => stored.values().map(({ id }) => id)));
-    const waiting = (await this.reader.first(atWork.size + overlap.wanted)).filter(({ id }) => !atWork.has(id));
+    const waiting = (await this.#oldest(atWork.size + overlap.wanted)).filter(({ id }) => !atWork.has(id));
     return waiting.length > 0 && overlap.admits(waiting[0].provenance)
       ? firstOfOneInput([...ended, ...waiting])
       : ended;
@@ -186,6 +198,12 @@ export class StepBacklog implements Backlog {
     const probe = outage.triesOther ? await this.reader.another(page[0]) : page[0];
     if (!probe) this.breaker.passOverOther(now);
     return returning(probe ? [probe] : []);
+  }
+
+  async #oldest(count: number): Promise<Stored[]> {
+    const page = await this.reader.first(count);
+    if (page.length > 0) this.#waitingSince = page[0].storedAt;
+    return page;
   }
 
   #nextSize(): number {
@@ -304,6 +322,7 @@ export class StepBacklog implements Backlog {
     const { provenance } = known;
     const stored = { ...known, key: provenance.order, backlog: { ...this.reader.placeOf(provenance), outage } };
     node.repark(stored);
+    this.#waitingSince = Math.min(this.#waitingSince, stored.storedAt);
     [this.#isEmpty, this.#mayHaveMore] = [false, true];
     this.#onChange?.();
     return stored;

@@ -87,6 +87,7 @@ export class Backlogs {
   async #handBack(backlog: StepBacklog): Promise<void> {
     const started = performance.now(), returned = await backlog.next();
     if (returned.length > 0) await this.redelivery.resume("backlog", returned);
+    backlog.noteRoundEnded();
     backlog.catchUp.noteRound(returned.length, performance.now() - started, backlog.isEmpty);
   }
 }

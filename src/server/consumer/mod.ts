@@ -15,6 +15,7 @@ import type { ServedKeys } from "../keys.ts";
 import type { Membership } from "../memberships.ts";
 import type { FlowObserver } from "../observe/flow_observer.ts";
 import { leastOf, type Room } from "../topic_backpressure.ts";
+import { followBacklogs } from "./backlog_progress.ts";
 import { Backlogs } from "./backlogs.ts";
 import type { BrokerConnection } from "./brokers/connection.ts";
 import type { BrokerFeed } from "./brokers/feed.ts";
@@ -212,6 +213,7 @@ export class Consumer {
     const backlogs = this.#backlogs = await Backlogs.open(redelivery, assignment, processor.limits);
     await processor.open(plan, admissions);
     const brokerReaders = await openBrokerReaders(this.connections, reader);
+    followBacklogs(pipeline.nodes, backlogs.all, this.options.clock);
     redelivery.holdsEvents = true;
     await unlessHalted(() => sources.readTables());
     const draining = backlogs.run(signal, exclusively);

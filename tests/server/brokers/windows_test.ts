@@ -1,4 +1,6 @@
 import assert from "node:assert/strict";
+import { BacklogProgress } from "../../../src/server/consumer/backlog_progress.ts";
+import { reply, server } from "../../components/web/support.ts";
 import { fakeClock } from "../../support/clock.ts";
 import { eventually } from "../support.ts";
 import { flowOf, message, nodesOn, OUT, upTo } from "./support.ts";
@@ -54,6 +56,57 @@ Deno.test("no window closes as idle while its broker is down or its trigger off"
     await setDown(all, false);
     await closesWith(all, clock, [2]);
   }
+});
+
+for (
+  const [name, trigger, group] of [
+    ["a broker, by its key", { key_field: "k" }, "k"],
+    ["a broker, across partitions", {}, undefined],
+    ["a manual trigger", undefined, "k"],
+  ]
+) {
+  Deno.test(`no window closes while its records wait in an earlier step's backlog: ${name}`, async () => {
+    let isDown = false;
+    await using api = server(({ body }) => isDown ? reply("", 503) : JSON.parse(body));
+    const clock = fakeClock(new Date(START).toISOString());
+    const flow = JSON.parse(withHand(count(group), trigger));
+    flow.steps.unshift({ id: "ask", kind: "transform", type: "http", method: "POST", url: api.url });
+    flow.edges.splice(0, 1, { from: "in", to: "ask" }, { from: "ask", to: "aggregate" });
+    if (!trigger) flow.triggers[0] = { id: "in", type: "manual" };
+    await using all = await nodesOn(JSON.stringify(flow), { clock });
+    const send = async (offset) => {
+      if (!trigger) return await all.node.call("POST /admin/triggers/a/in/fire", at(offset, "a").body);
+      all.broker.append("t", [at(offset, "a")]);
+      await all.settled();
+    };
+    await send(0);
+    await all.node.call("POST /admin/triggers/a/hand/fire?wait=1m", "{}");
+    isDown = true;
+    await send(1000);
+    await all.node.is("degraded");
+    await idle(all, clock);
+    await all.node.restart();
+    await idle(all, clock);
+    assert.deepEqual(all.written(), []);
+    isDown = false;
+    await closesWith(all, clock, [2]);
+  });
+}
+
+Deno.test("time moves on behind backlogs that are never empty, as far as each has been worked off", () => {
+  const first = { waitingSince: 5 }, second = { waitingSince: 5 }, clock = { now: () => 0 };
+  const progress = new BacklogProgress([first, second], clock);
+  const storedUntilAt = (now) => (clock.now = () => now, progress.behind(undefined)?.storedUntil);
+  assert.equal(storedUntilAt(10), -Infinity);
+  first.waitingSince = 11;
+  assert.equal(storedUntilAt(20), -Infinity);
+  // What left the first backlog may have joined the second as late as 20.
+  second.waitingSince = 20;
+  assert.equal(storedUntilAt(30), -Infinity);
+  second.waitingSince = 21;
+  assert.deepEqual([storedUntilAt(40), storedUntilAt(50)], [10, 10]);
+  first.waitingSince = second.waitingSince = Infinity;
+  assert.equal(storedUntilAt(60), undefined);
 });
 
 Deno.test("a partition that is read ahead of another makes none of that one's records late", async () => {
