@@ -7,7 +7,7 @@ type Failed = Extract<EventResult, { is: "failed" }>;
 /** What has become of an awaited event so far. It is plain data, as the store may have to keep it. */
 export interface EventProgress {
   replies: unknown[];
-  /** How many of its records wait in the store. */
+  /** How many of its records wait in the store, or `Infinity` if that is not known. */
   parked: number;
   /** A failure on the way to the reply, which takes its place. */
   failure?: Failed;

@@ -186,8 +186,11 @@ export class ReplyTracker {
   #eventOf(provenance: Provenance): Tracked | undefined {
     const id = this.#events.size + this.replyWaiters.size > 0 ? eventOf(provenance) : undefined;
     if (id === undefined) return undefined;
-    // A caller may have waited through a reload, which made a new tracker.
-    if (!this.#events.has(id) && this.replyWaiters.has(id)) this.#events.set(id, tracked(false, false));
+    // The event began in another consumer, before a reload or on another node. This one knows neither how many of its
+    // records wait nor whether it has replied, so only a reply or a failure on the way to one can end it.
+    if (!this.#events.has(id) && this.replyWaiters.has(id)) {
+      this.#events.set(id, { ...tracked(false, false), progress: { replies: [], parked: Infinity } });
+    }
     const event = this.#events.get(id);
     if (event) event.hasChanged = true;
     return event;
