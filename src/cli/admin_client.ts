@@ -9,7 +9,7 @@ import { builtInRegistry } from "../runtime/registry.ts";
 import { folderOf } from "../runtime/settings.ts";
 import { readAddress } from "../server/admin/discovery.ts";
 import { messageOf, SoharaError, UsageError } from "../util/errors.ts";
-import { displayPath } from "../util/paths.ts";
+import { displayPath, isFile } from "../util/paths.ts";
 import { flowFile } from "./flow_argument.ts";
 import { stderr } from "./terminal.ts";
 
@@ -106,12 +106,4 @@ export async function dataFolderFor(path: string, data: string | undefined): Pro
 /** The flow of a worker's trigger has no file, so commands take its name as if it were one in the server's folder. */
 export function isWorkerFlow(path: string): boolean {
   return /^worker\..+\.(?!(ya?ml|json)$)[^.]+$/.test(basename(path)) && !isFile(path) && !isFolder(path);
-}
-
-function isFile(path: string): boolean {
-  try {
-    return Deno.statSync(path).isFile;
-  } catch {
-    return false;
-  }
 }

@@ -62,3 +62,12 @@ export function percentDecoded(text: string): string {
     }
   });
 }
+
+/** A path that can't be looked at is no file. */
+export function isFile(path: string): boolean {
+  try {
+    return Deno.statSync(path).isFile;
+  } catch {
+    return false;
+  }
+}

@@ -1,7 +1,7 @@
 import { resolve } from "pathe";
 import { formatDuration } from "../../util/duration.ts";
 import { RecordError, SoharaError } from "../../util/errors.ts";
-import { displayPath, reasonOf } from "../../util/paths.ts";
+import { displayPath, isFile, reasonOf } from "../../util/paths.ts";
 import { Answers } from "./answers.ts";
 import { Child, type Program } from "./child.ts";
 import type { ChildLog } from "./child_log.ts";
@@ -195,7 +195,7 @@ function whyNotStarted({ command: [program], cwd }: Program, cause: unknown): st
   }
   if (!(cause instanceof Deno.errors.NotFound)) return reasonOf(cause);
   if (/no such cwd/i.test(cause.message)) return `there is no folder ${displayPath(cwd)}`;
-  if (program.includes("/") && exists(resolve(cwd, program))) {
+  if (program.includes("/") && isFile(resolve(cwd, program))) {
     return "the interpreter in its #! line is missing, or that line ends in CRLF";
   }
   if (/\s/.test(program)) {
@@ -204,12 +204,4 @@ function whyNotStarted({ command: [program], cwd }: Program, cause: unknown): st
   return /[/\\]/.test(program)
     ? `there is no such program, seen from ${displayPath(cwd)}`
     : `there is no such program on the PATH. For one in the flow's folder, write ./${program}`;
-}
-
-function exists(path: string): boolean {
-  try {
-    return Deno.statSync(path).isFile;
-  } catch {
-    return false;
-  }
 }
